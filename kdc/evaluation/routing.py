@@ -1,0 +1,97 @@
+"""How well requests were routed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kdc.answers import Route
+from kdc.errors import KdcError
+from kdc.records import OUT_OF_SCOPE, Utterance
+
+CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What became of each row, as arrays with an entry a row."""
+
+    in_scope: np.ndarray  # By its label.
+    rank: np.ndarray  # Of the label, from 1. 0 when it is unknown or out of scope.
+    score: np.ndarray
+    scope_score: np.ndarray  # What the threshold is applied to.
+    rejected: np.ndarray
+    right: np.ndarray  # Sent to its label, or rejected when out of scope.
+
+    @classmethod
+    def of(cls, rows: Sequence[Utterance], routes: Sequence[Route], ranks: Sequence[int]) -> Self:
+        if not len(rows) == len(routes) == len(ranks):
+            raise KdcError(f"Got {len(rows)} rows, {len(routes)} routes and {len(ranks)} ranks.")
+        if unlabelled := sum(row.label is None for row in rows):
+            raise KdcError(f"{unlabelled} of {len(rows)} rows have no label. Scoring needs one on each row.")
+        wanted = [None if row.label in OUT_OF_SCOPE else row.label for row in rows]
+        return cls(
+            in_scope=np.array([label is not None for label in wanted], bool),
+            rank=np.array(ranks, int),
+            score=np.nan_to_num([route.score for route in routes]).clip(0, 1),
+            scope_score=np.nan_to_num([route.in_scope for route in routes]),
+            rejected=np.array([route.domain is None for route in routes], bool),
+            right=np.array([r.domain == label for r, label in zip(routes, wanted, strict=True)], bool),
+        )
+
+    def where(self, chosen: np.ndarray) -> Self:
+        """The rows that a mask or an array of indices picks."""
+        return type(self)(**{name: column[chosen] for name, column in vars(self).items()})
+
+
+def routing_figures(
+    rows: Sequence[Utterance], routes: Sequence[Route], ranks: Sequence[int]
+) -> dict[str, float]:
+    """Score routes against the rows' labels. A figure with no rows to be measured on is left out.
+
+    `ranks[i]` is the rank of row i's label among all domains, from 1. It is 0 when the row is out of
+    scope, or when the model does not know the label, which counts as a miss.
+    """
+    outcomes = Outcomes.of(rows, routes, ranks)
+    inside, outside = outcomes.where(outcomes.in_scope), outcomes.where(~outcomes.in_scope)
+    figures = {}
+    if inside.rank.size:
+        count, confidence, accuracy = calibration(inside)
+        figures |= ranking_figures(inside)
+        figures["ece"] = float(np.average(abs(confidence - accuracy), weights=count))
+    if inside.rank.size and outside.rank.size:
+        figures["oos_auroc"] = auroc(inside.scope_score, outside.scope_score)
+    if outside.rank.size:
+        figures["oos_recall"] = percent(outside.rejected)
+    return figures | {"rows": len(rows), "unknown_labels": int((inside.rank == 0).sum())}
+
+
+def ranking_figures(inside: Outcomes) -> dict[str, float]:
+    """Top-1, top-3 and MRR, which ignore rejection, and accuracy, which does not."""
+    rank = np.where(inside.rank > 0, inside.rank, np.inf)
+    return {
+        "top1": percent(rank == 1),
+        "top3": percent(rank <= 3),
+        "mrr": percent(1 / rank),
+        "accuracy": percent(inside.right),
+    }
+
+
+def calibration(inside: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, mean score and top-1 share of each equal-width bin of scores that holds a row."""
+    bins = np.minimum((inside.score * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    _, bins, count = np.unique(bins, return_inverse=True, return_counts=True)
+    return count, np.bincount(bins, inside.score) / count, np.bincount(bins, inside.rank == 1) / count
+
+
+def auroc(positive: np.ndarray, negative: np.ndarray) -> float:
+    """The chance that a positive outscores a negative. A tie counts as a half."""
+    negative = np.sort(negative)
+    beaten = np.searchsorted(negative, positive, "left") + np.searchsorted(negative, positive, "right")
+    return float(beaten.mean() / 2 / negative.size)
+
+
+def percent(values: np.ndarray | Sequence[float]) -> float:
+    """The mean, out of 100."""
+    return 100 * float(np.mean(values))
