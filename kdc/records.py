@@ -1,9 +1,22 @@
-"""What kdc reads: utterances to route, and conversations."""
+"""What kdc reads: utterances to route, and conversations.
 
-from dataclasses import dataclass
-from datetime import datetime
+A record tidies and checks its fields as it is built, so one made in Python equals one read from a file.
+"""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+from kdc.errors import KdcError
+from kdc.limits import MAX_ENABLED, MAX_HISTORY, MAX_NAME, MAX_TEXT, too_large
 
 OUT_OF_SCOPE = frozenset({"oos", "out_of_scope"})
+
+_set = object.__setattr__  # The records are frozen.
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +29,18 @@ class Utterance:
     history: tuple[str, ...] = ()  # Earlier turns, oldest first.
     group: str | None = None  # A dialogue or user, which a split never divides.
 
+    def __post_init__(self) -> None:
+        _set(self, "text", _text("text", self.text))
+        _set(self, "label", _name("label", self.label))
+        if type(self.enabled) is not tuple or self.enabled:
+            names = [_name("enabled", name) for name in _items("enabled", self.enabled, MAX_ENABLED)]
+            _set(self, "enabled", tuple(filter(None, names)))
+        if type(self.history) is not tuple or self.history:
+            turns = [_text("history", turn) for turn in _items("history", self.history, MAX_HISTORY)]
+            _set(self, "history", tuple(turns))
+        if self.group is not None:
+            _set(self, "group", _name("group", self.group))
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
@@ -23,10 +48,25 @@ class Message:
 
     text: str
     speaker: str | None = None
-    time: datetime | None = None
+    time: datetime | None = None  # Held without a zone, in UTC if it had one, so any two can be subtracted.
     parents: tuple[int, ...] | None = None
     thread: str | None = None
     role: str | None = None
+
+    def __post_init__(self) -> None:
+        _set(self, "text", _text("text", self.text))
+        _set(self, "speaker", _name("speaker", self.speaker))
+        _set(self, "thread", _name("thread", self.thread))
+        _set(self, "role", _name("role", self.role))
+        if not isinstance(self.time, datetime | None):
+            raise _wrong("time", "a datetime", self.time)
+        if self.time is not None and self.time.tzinfo is not None:
+            _set(self, "time", self.time.astimezone(UTC).replace(tzinfo=None))
+        if self.parents is not None:
+            parents = _items("parents", self.parents)
+            if not all(isinstance(parent, Integral) and int(parent) >= 0 for parent in parents):
+                raise _wrong("parents", "a list of message indices, counting from 0", self.parents)
+            _set(self, "parents", tuple(dict.fromkeys(map(int, parents))) or None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +75,62 @@ class Conversation:
 
     messages: tuple[Message, ...]
     id: str | None = None
+    source: Any = field(default=None, compare=False, repr=False)  # The JSON of an OpenAI-style conversation.
+
+    def __post_init__(self) -> None:
+        _set(self, "messages", _items("messages", self.messages))
+        _set(self, "id", _name("id", self.id))
+        for index, message in enumerate(self.messages):
+            if not isinstance(message, Message):
+                raise _wrong("messages", "a list of kdc.Message", message)
+            if message.parents and max(message.parents) > index:
+                raise KdcError(
+                    f"message {index} has the later message {max(message.parents)} as a parent; "
+                    "give the index of an earlier one, counting from 0, or its own to start a thread"
+                )
 
 
 def one_line(text: str) -> str:
     """Turn each run of whitespace, line breaks included, into one space."""
     return " ".join(text.split())
+
+
+def _text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise _wrong(what, "text", value)
+    if len(value) > MAX_TEXT:
+        raise too_large(f"`{what}`", len(value), MAX_TEXT, "characters")
+    return one_line(value)
+
+
+def _name(what: str, value: object) -> str | None:
+    """A blank name is no name, and a whole number is named by its digits."""
+    if isinstance(value, str):
+        if len(value) > MAX_NAME:
+            raise too_large(f"`{what}`", len(value), MAX_NAME, "characters")
+        return _shared(value) or None
+    if value is None:
+        return None
+    if isinstance(value, Integral):
+        return str(value)
+    raise _wrong(what, "a name", value)
+
+
+_shared = lru_cache(maxsize=2**14)(one_line)  # Names recur, so rows share one copy of each.
+
+
+def _items(what: str, value: object, limit: int | None = None) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    if not isinstance(value, list | tuple) and (
+        isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
+    ):
+        raise _wrong(what, "a list", value)
+    items = tuple(value)
+    if limit is not None and len(items) > limit:
+        raise too_large(f"`{what}`", len(items), limit, "items")
+    return items
+
+
+def _wrong(what: str, wanted: str, value: object) -> KdcError:
+    return KdcError(f"`{what}` must be {wanted}, not {reprlib.repr(value)}")

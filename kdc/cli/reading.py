@@ -1,0 +1,51 @@
+"""How every command reads its DATA."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from kdc import readers
+from kdc.datasets import sources
+from kdc.errors import KdcError
+from kdc.records import Conversation, Message, Utterance
+
+# A command declares `columns: Columns = None`, and passes it on with the source.
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="FIELD=NAME",
+        help="The column of a field that has no usual name, as in text=Question. Repeatable.",
+    ),
+]
+
+
+def utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> list[Utterance]:
+    return list(iter_utterances(source, columns, labelled=labelled))
+
+
+def iter_utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> Iterator[Utterance]:
+    return sources.iter_utterances(source, labelled=labelled, columns=column_names(columns))
+
+
+def conversations(source: str, columns: Columns = None) -> list[Conversation]:
+    return list(iter_conversations(source, columns))
+
+
+def iter_conversations(source: str, columns: Columns = None) -> Iterator[Conversation]:
+    return sources.iter_conversations(source, columns=column_names(columns))
+
+
+def iter_messages(source: str, columns: Columns = None) -> Iterator[Message]:
+    return readers.iter_messages(source, columns=column_names(columns))
+
+
+def column_names(columns: Columns) -> dict[str, str]:
+    names = {}
+    for option in columns or ():
+        field, _, name = option.partition("=")
+        if not name:
+            raise KdcError(f"--column takes FIELD=NAME, as in text=Question, not {option!r}")
+        names[field.strip().lower()] = name
+    return names

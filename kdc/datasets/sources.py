@@ -1,0 +1,45 @@
+"""Reading from anywhere: all that `kdc.readers` takes, and `tfds:NAME[:SPLIT]`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from kdc import readers
+from kdc.readers import ColumnNames, Source
+from kdc.records import Conversation, Utterance
+
+_TFDS = "tfds:"
+
+
+def read_utterances(
+    source: Source, *, labelled: bool = False, columns: ColumnNames = None
+) -> list[Utterance]:
+    """Read utterances from a file, a folder, `-`, `tfds:NAME[:SPLIT]`, a DataFrame or an iterable of dicts.
+
+    With `labelled`, one without a label is an error. `columns` names the column of each field that does
+    not go by a usual name, as in `{"text": "Question"}`.
+    """
+    return list(iter_utterances(source, labelled=labelled, columns=columns))
+
+
+def iter_utterances(
+    source: Source, *, labelled: bool = False, columns: ColumnNames = None
+) -> Iterator[Utterance]:
+    """As `read_utterances`, one at a time."""
+    return readers.iter_utterances(_loaded(source, "load_utterances"), labelled=labelled, columns=columns)
+
+
+def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[Conversation]:
+    """Read conversations from the same kinds of source as `read_utterances`."""
+    return list(iter_conversations(source, columns=columns))
+
+
+def iter_conversations(source: Source, *, columns: ColumnNames = None) -> Iterator[Conversation]:
+    """As `read_conversations`, one at a time."""
+    return readers.iter_conversations(_loaded(source, "load_conversations"), columns=columns)
+
+
+def _loaded(source: Source, loader: str) -> Source:
+    if isinstance(source, str) and source.startswith(_TFDS):
+        # Imported only here, as it brings TensorFlow with it.
+        return getattr(import_module("kdc.datasets.tfds"), loader)(source.removeprefix(_TFDS))
+    return source

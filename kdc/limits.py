@@ -1,0 +1,16 @@
+"""The most that kdc takes. Each limit is far above real use, so passing one points to a broken file."""
+
+from kdc.errors import KdcError
+
+MAX_TEXT = 100_000  # Characters in an utterance, a turn of history or a message.
+MAX_NAME = 1_000  # Characters in a label, a speaker or any other name.
+MAX_ENABLED = 10_000  # Enabled names of an utterance.
+MAX_HISTORY = 1_000  # Earlier turns of an utterance.
+MAX_NESTING = 100  # Levels of lists and mappings in YAML. The JSON parser has its own limit.
+MAX_LINE = 2**26  # Characters in a line of a file that is read line by line.
+MAX_UNPACKED = 2**30  # Bytes that a gzip, zip or Excel file unpacks to.
+
+
+def too_large(what: str, size: int, limit: int, unit: str) -> KdcError:
+    """The refusal of something past its limit."""
+    return KdcError(f"{what} has {size:,} {unit}, and the limit is {limit:,}; shorten it")

@@ -1,0 +1,83 @@
+"""Values as tables hold them: numbers where text was meant, and lists and times spelled out as text."""
+
+import ast
+import re
+from datetime import UTC, date, datetime
+from typing import Any
+
+import orjson
+
+from kdc.errors import KdcError
+from kdc.records import one_line
+
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED.pattern})[\s,]*+)++\]")
+_NUMBER = re.compile(r"\d{9,}(\.\d*)?")
+
+
+def scalar(value: Any) -> Any:
+    """A number, truth value or date as text. NaN is how data frames say that there is nothing."""
+    if value is None or type(value) is str:
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return None if value != value else str(int(value) if value.is_integer() else value)
+    return str(value) if isinstance(value, int | date) else value
+
+
+def items(value: Any, separators: str) -> Any:
+    """A list. In a cell, it is JSON, a list as Python or NumPy prints it, or items between separators."""
+    if type(value) is list:
+        return value
+    cell = scalar(value)
+    if not isinstance(cell, str):
+        return () if cell is None else cell
+    cell = cell.strip()
+    if cell.startswith("[") and cell.endswith("]"):
+        try:
+            return orjson.loads(cell)
+        except orjson.JSONDecodeError:
+            if _PRINTED_LIST.fullmatch(cell):
+                return [_unquoted(item) for item in _QUOTED.findall(cell)]
+            if "," in separators:
+                cell = cell[1:-1]
+    return re.split(f"[{separators}]", cell) if cell else ()
+
+
+def _unquoted(item: str) -> str:
+    try:
+        return ast.literal_eval(item) if "\\" in item else item[1:-1]
+    except SyntaxError:
+        raise KdcError(f"cannot read the list item {item[:40]!r}; write the list as JSON") from None
+
+
+def moment(value: Any) -> datetime | None:
+    """A time, from a date in any usual spelling or from seconds or milliseconds since 1970."""
+    if isinstance(value, datetime):
+        return value
+    cell = one_line(str(scalar(value) or ""))
+    if not cell:
+        return None
+    try:
+        if isinstance(value, int | float) or _NUMBER.fullmatch(cell):
+            seconds = float(cell)
+            return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        try:
+            return datetime.fromisoformat(cell)
+        except ValueError:
+            return _spelled_moment(cell)
+    except KdcError:
+        raise
+    except (ValueError, OverflowError, OSError):
+        raise KdcError(f"cannot read the time {cell[:40]!r}; write it as 2026-03-01T10:00:00") from None
+
+
+def _spelled_moment(cell: str) -> datetime:
+    from dateutil.parser import parse
+
+    start, year_first = datetime(2000, 1, 1), bool(re.match(r"\d{4}", cell))
+    time = parse(cell, default=start)
+    if not year_first and time != parse(cell, default=start, dayfirst=True):
+        raise KdcError(f"the time {cell!r} may give the day or the month first; write it as 2026-03-01 10:00")
+    return time

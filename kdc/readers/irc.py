@@ -1,0 +1,124 @@
+"""IRC logs, and the reply annotations of Kummerfeld et al. (2019). Line n is message n, whatever it holds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from kdc.errors import DataError, KdcError
+from kdc.readers import text
+from kdc.readers.rows import fault, note
+from kdc.records import Conversation, Message
+
+_DATE = r"\d{4}[-/.]\d\d[-/.]\d\d"
+_STAMP = re.compile(
+    rf"""\s*[\[(]?
+    (?: (?P<date>{_DATE}) [T\ ] | (?:[A-Z][a-z][a-z]\ +\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}),?\ )?
+    (?P<hour>[01]?\d|2[0-3]) : (?P<minute>[0-5]\d) (?: : (?P<second>[0-5]\d) (?:[.,]\d+)? )?
+    (?: \s? (?P<half>[AaPp])[Mm]\b )? (?: Z | [+-]\d\d:?\d\d )? [\])]?""",
+    re.VERBOSE,
+)
+_SYSTEM = re.compile(r"\s*(?:===|\*\*\*+|-!-|---?|-->|<--|=!=)(?:\s|$)(.*)")
+_SPEECH = (
+    re.compile(r"\s*<[ @+%~&]?([^<>]{1,100})>(.*)"),
+    re.compile(r"\s*\*\s+(\S+)(.*)"),  # An action.
+    re.compile(r"\s*-([^\s:(/]{1,100})(?:[:(/]\S*)?-(\s.*|$)"),  # A notice.
+    re.compile(r"\t[@+%~&]?([^\s]+)\t(.*)"),  # WeeChat's columns.
+)
+_COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
+_NAME = re.compile(r"(\.ascii|\.raw)?(\.txt|\.log|\.weechatlog)?(\.gz)?$", re.IGNORECASE)
+
+
+class _Clock:
+    """Turns the stamps of a log into times that never go back."""
+
+    def __init__(self, name: str) -> None:
+        self.midnight = datetime(2000, 1, 1)
+        if day := re.search(_DATE, name):
+            with suppress(ValueError):
+                self.midnight = _day(day[0])
+        self.now: datetime | None = None
+        self.hours = 12  # On its dial, until a stamp shows that there are 24.
+
+    def read(self, stamp: re.Match[str]) -> None:
+        hour = int(stamp["hour"])
+        if stamp["half"]:
+            hour = hour % 12 + (12 if stamp["half"] in "Pp" else 0)
+        if stamp["half"] or not 1 <= hour <= 12:
+            self.hours = 24
+        if stamp["date"]:
+            self.midnight = _day(stamp["date"])
+        shown = timedelta(hours=hour, minutes=int(stamp["minute"]), seconds=int(stamp["second"] or 0))
+        last = self.now or self.midnight
+        # An hour back or less is a late line or the end of summer time. More is the clock coming round.
+        if not stamp["date"] and self.midnight + shown < last - timedelta(hours=1):
+            self.midnight += timedelta(hours=self.hours)
+        self.now = max(last, self.midnight + shown)
+
+
+def _day(date: str) -> datetime:
+    return datetime(int(date[:4]), int(date[5:7]), int(date[8:]))
+
+
+def is_log(line: str) -> bool:
+    stamp = _STAMP.match(line)
+    rest = line[stamp.end() :] if stamp else line
+    return any(pattern.match(rest) for pattern in (_SYSTEM, *_SPEECH))
+
+
+def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
+    """A message a line, as it arrives. A line without a stamp takes the time of the one before."""
+    clock, unknown = _Clock(path.name), 0
+    for number, coloured in enumerate(lines, 1):
+        line = _COLOURS.sub("", coloured)
+        try:
+            if stamp := _STAMP.match(line):
+                clock.read(stamp)
+                line = line[stamp.end() :]
+            if system := _SYSTEM.match(line):
+                message = Message(system[1], time=clock.now, role="system")
+            elif speech := next(filter(None, (pattern.match(line) for pattern in _SPEECH)), None):
+                message = Message(speech[2], speech[1], clock.now)
+            else:
+                message = Message(line, time=clock.now, role="system")
+                unknown += bool(message.text)
+        except KdcError as error:
+            raise fault(path, number, error) from None
+        except ValueError as error:
+            raise fault(path, number, f"has a date that does not exist ({error}); mend it") from None
+        yield message
+    note(path, unknown, "lines not in the form `[10:00] <nick> text`, kept as system lines")
+
+
+def conversation(path: Path, lines: Iterable[str]) -> Conversation:
+    """A log, with the links of NAME.annotation.txt if that lies beside it."""
+    log = list(messages(path, lines))
+    while log and not log[-1].text and log[-1].role:
+        log.pop()
+    if all(message.role for message in log):
+        raise DataError(path, "has no message in the form `[10:00] <nick> text`, so it is not an IRC log")
+    name = _NAME.sub("", path.name, count=1)
+    annotation = path.with_name(f"{name}.annotation.txt")
+    if annotation.is_file():
+        for child, parents in _links(annotation, len(log)).items():
+            log[child] = replace(log[child], parents=tuple(sorted(parents)))
+    return Conversation(tuple(log), None if path == text.STDIN else name)
+
+
+def _links(path: Path, length: int) -> dict[int, list[int]]:
+    links = defaultdict(list)
+    for number, line in enumerate(text.lines(path), 1):
+        if not line.strip():
+            continue
+        pair = re.fullmatch(r"\s*(\d{1,12})\s+(\d{1,12})(?:\s+-)?\s*", line)
+        if not pair:
+            raise DataError(path, "is not a link; write `parent child -`, with lines counted from 0", number)
+        parent, child = sorted(map(int, pair.groups()))
+        if child >= length:
+            problem = f"names line {child}, and the log ends at {length - 1}; pair it with its own log"
+            raise DataError(path, problem, number)
+        links[child].append(parent)
+    return links

@@ -1,0 +1,93 @@
+"""Rows as messages, and a table with a message a row as conversations."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kdc.errors import KdcError
+from kdc.readers.cells import items, moment, scalar
+from kdc.readers.columns import Columns, option
+from kdc.readers.rows import Row, fault, note, reading
+from kdc.records import Conversation, Message, one_line
+
+
+class Post(NamedTuple):
+    """A message as an export has it, where a reply names its parent by an id."""
+
+    message: Message
+    id: Any = None
+    reply_to: Any = None
+    conversation: str | None = None
+
+
+def post(row: Any, columns: Columns) -> Post:
+    if isinstance(row, Message):
+        return Post(row)
+    if isinstance(row, str):
+        return Post(Message(row))
+    text, speaker, time, role, thread, parents, conversation, key, reply_to = columns.values(row)
+    words, indices = scalar(text), items(parents, ",;| \n")
+    if isinstance(indices, list):
+        indices = [int(i) if isinstance(i, str) and i.isdecimal() else i for i in indices if i != ""]
+    message = Message(
+        "" if words is None else words, scalar(speaker), moment(time), indices, scalar(thread), scalar(role)
+    )
+    return Post(message, _id(key), _id(reply_to), _id(conversation))
+
+
+def _id(value: Any) -> str | None:
+    key = scalar(value)
+    return None if key is None else one_line(str(key)) or None
+
+
+def posts(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Post]:
+    for place, row in rows:
+        try:
+            found = post(row, columns)
+        except KdcError as error:
+            raise fault(path, place, error) from None
+        yield found
+
+
+def linked(path: Path, sent: Sequence[Post], name: Any) -> Conversation:
+    """Turn the ids of replies into indices. A reply whose parent is not there has an unknown parent."""
+    seen: dict[Any, int] = {}
+    messages, lost = [], 0
+    for index, (message, key, reply_to, _) in enumerate(sent):
+        seen[key] = index
+        if reply_to is not None and reply_to in seen:
+            message = replace(message, parents=(seen[reply_to],))
+        elif reply_to is not None:
+            lost += 1
+        messages.append(message)
+    note(path, lost, "replies left unlinked, as no earlier message has the id that they name")
+    return Conversation(tuple(messages), name)
+
+
+def table(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Conversation]:
+    """A conversation for each value of the `conversation` column, or one in all."""
+    chats: dict[str | None, list[Post]] = defaultdict(list)
+    for found in posts(path, rows, columns):
+        chats[found.conversation].append(found)
+    if len(chats) > 1:
+        note(path, len(chats.get(None, ())), "rows that name no conversation, read as one of their own")
+    for name, sent in chats.items():
+        with reading(path, name and f"conversation {name!r}", "a table of messages"):
+            if any(p.reply_to for p in sent) and not any(p.id for p in sent):
+                raise KdcError(f"has replies, and no ids for them to name; choose the ids {option('id')}")
+            conversation = linked(path, _in_time_order(path, sent), name)
+        yield conversation
+
+
+def _in_time_order(path: Path, sent: list[Post]) -> list[Post]:
+    """Exports often list the newest first. Any other order is the user's, and indices rely on it."""
+    times = [p.message.time for p in sent if p.message.time]
+    if len(times) < len(sent) or times == sorted(times) or any(p.message.parents for p in sent):
+        return sent
+    if times == sorted(times, reverse=True):
+        note(path, len(sent), "messages listed newest first, read oldest first")
+        return sent[::-1]
+    note(path, len(sent), "messages whose times are out of order, read in the order of their rows")
+    return sent

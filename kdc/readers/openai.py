@@ -1,0 +1,93 @@
+"""OpenAI-style `messages`: reading them, and writing a trimmed conversation back."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from kdc.errors import KdcError
+from kdc.limits import MAX_TEXT
+from kdc.readers.rows import note
+from kdc.records import Conversation, Message
+
+_INSTRUCTIONS = ("system", "developer")
+_OWN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight"}
+
+
+def is_message(row: Any) -> bool:
+    return isinstance(row, Mapping) and "role" in row and "text" not in row
+
+
+def is_bare_message(row: Any) -> bool:
+    """Whether a row is one of these messages, and not a table's row with further columns."""
+    return is_message(row) and row.keys() <= _OWN_KEYS
+
+
+def conversation(path: Path, source: Any, name: Any = None) -> Conversation:
+    """Read a list of messages, or an object that has one. A tool's result has its call as its parent."""
+    entries = _entries(source)
+    calls, texts = _calls(entries), [_text(entry) for entry in entries]
+    note(path, sum(len(text) > MAX_TEXT for text in texts), f"messages read only to character {MAX_TEXT:,}")
+    messages = [
+        Message(
+            text[:MAX_TEXT],
+            speaker=entry.get("name") or entry["role"],
+            parents=(calls[index],) if index in calls else None,
+            role=entry["role"],
+        )
+        for index, (entry, text) in enumerate(zip(entries, texts, strict=True))
+    ]
+    return Conversation(tuple(messages), name, source)
+
+
+def trim(conversation: Conversation, keep: Iterable[int]) -> Any:
+    """The conversation in the shape in which it came, with only the messages at `keep`.
+
+    The last message and the system and developer messages always stay. A tool call and all its results
+    stay or go together, as the API refuses one without the other.
+    """
+    source = conversation.source
+    if source is None:
+        raise KdcError(
+            'only OpenAI-style messages, such as {"role": "user", "content": "hi"}, are written back'
+        )
+    entries = _entries(source)
+    calls = _calls(entries)
+    kept = {
+        *keep,
+        len(entries) - 1,
+        *(i for i, entry in enumerate(entries) if entry["role"] in _INSTRUCTIONS),
+    }
+    exchanges = {calls.get(index, index) for index in kept}
+    messages = [entry for index, entry in enumerate(entries) if calls.get(index, index) in exchanges]
+    return {**source, "messages": messages} if isinstance(source, Mapping) else messages
+
+
+def _entries(source: Any) -> Any:
+    return source["messages"] if isinstance(source, Mapping) else source
+
+
+def _calls(entries: Any) -> dict[int, int]:
+    """The index of the call of each result. The older `function` results name a function, not an id."""
+    latest, calls = {}, {}
+    for index, entry in enumerate(entries):
+        answers = (
+            ("function", entry.get("name")) if entry["role"] == "function" else entry.get("tool_call_id")
+        )
+        if answers is not None and answers in latest:
+            calls[index] = latest[answers]
+        for call in entry.get("tool_calls") or ():
+            latest[call.get("id")] = index
+        if entry.get("function_call"):
+            latest["function", entry["function_call"]["name"]] = index
+    return calls
+
+
+def _text(entry: Any) -> str:
+    """What was said, and each call's name and arguments. Images, sound and files have no text."""
+    content = entry.get("content") or entry.get("refusal") or ""
+    parts = [content] if isinstance(content, str | Mapping) else content
+    words = [p if isinstance(p, str) else p.get("text") or p.get("refusal") or "" for p in parts]
+    calls = [call.get("function") or call["custom"] for call in entry.get("tool_calls") or ()]
+    for call in filter(None, [*calls, entry.get("function_call")]):
+        words += [call["name"], str(call.get("arguments") or call.get("input") or "")]
+    return " ".join(words)

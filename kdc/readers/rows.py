@@ -1,0 +1,45 @@
+"""What the formats hand over, rows of named values, and how a fault in one is told."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from kdc.errors import DataError, KdcError
+
+Place = int | str | None  # A line, or words such as "row 3" where a file has no lines to speak of.
+Row = tuple[Place, Any]
+
+_log = logging.getLogger(__name__)
+
+
+def numbered(items: Iterable[Any]) -> Iterator[Row]:
+    return ((f"row {number}", item) for number, item in enumerate(items, 1))
+
+
+def fault(path: Path, place: Place, problem: object) -> DataError:
+    if isinstance(place, str):
+        return DataError(f"{path}, {place}", str(problem))
+    return DataError(path, str(problem), place)
+
+
+@contextmanager
+def reading(path: Path, place: Place, kind: str) -> Iterator[None]:
+    """Around code that relies on a format's structure: name the place where the data departs from it."""
+    try:
+        yield
+    except DataError:
+        raise
+    except KdcError as error:
+        raise fault(path, place, error) from None
+    except KeyError as error:
+        raise fault(path, place, f"lacks {error}, which {kind} has; add it or export again") from error
+    except (TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise fault(path, place, f"is not laid out as {kind} ({error}); mend it or export again") from error
+
+
+def note(path: Path, count: int, what: str) -> None:
+    """Tell the user of anything that was left out or changed."""
+    if count:
+        _log.warning("%s: %s: %s", path, what, f"{count:,}")

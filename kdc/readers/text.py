@@ -1,0 +1,91 @@
+"""A file, a gzipped file or stdin, as text."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, cast
+
+import webencodings
+
+from kdc.errors import DataError
+from kdc.limits import MAX_LINE, MAX_UNPACKED
+
+STDIN = Path("<stdin>")
+
+
+def suffix(path: Path) -> str:
+    """The extension that tells the format: `.csv` for `Data.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED:
+        limit = f"{MAX_UNPACKED // 2**20:,} MiB"
+        raise DataError(path, f"unpacks to more than the limit of {limit}; unpack or divide it first")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    if path == STDIN:
+        yield sys.stdin.buffer
+    elif path.suffix.lower() == ".gz":
+        try:
+            with gzip.open(path) as stream:
+                check_unpacked(path, stream.seek(MAX_UNPACKED + 1))
+                stream.seek(0)
+                yield stream
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise DataError(path, f"is not a whole gzip file ({error}); copy or compress it again") from None
+    else:
+        with path.open("rb") as stream:
+            yield stream
+
+
+def pieces(path: Path) -> Iterator[str]:
+    """The text as it arrives: UTF-8, or what its byte-order mark says, with every line end as `\\n`."""
+    decoder = cast(codecs.IncrementalDecoder, webencodings.IncrementalDecoder("utf-8", errors="strict"))
+    newlines, line = io.IncrementalNewlineDecoder(decoder, translate=True), 1
+    with _opened(path) as stream:
+        try:
+            while chunk := stream.read1(2**16):
+                piece = newlines.decode(chunk)
+                line += piece.count("\n")
+                yield piece
+            yield newlines.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            problem = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
+            raise DataError(path, problem, line) from None
+
+
+def lines(path: Path) -> Iterator[str]:
+    """Each line without its end, as soon as it is whole."""
+    rest = io.StringIO()
+    for piece in pieces(path):
+        first, *others = piece.split("\n")
+        rest.write(first)
+        if rest.tell() > MAX_LINE:
+            raise DataError(path, f"has a line past the limit of {MAX_LINE:,} characters; divide it")
+        if others:
+            yield rest.getvalue()
+            yield from others[:-1]
+            rest = io.StringIO()
+            rest.write(others[-1])
+    if rest.tell():
+        yield rest.getvalue()
+
+
+def first_line(text: Iterable[str]) -> tuple[str, Iterator[str]]:
+    """The first line that is not blank, and all the lines still to be read."""
+    rest, blanks = iter(text), 0
+    for line in rest:
+        if line.strip():
+            return line.strip(), chain([""] * blanks, [line], rest)
+        blanks += 1
+    return "", rest
