@@ -13,7 +13,7 @@ from kdc.records import Utterance
 def figures_by(groups: Sequence[str | None], outcomes: Outcomes) -> dict[str, dict[str, float]]:
     """The ranking figures of the in-scope rows of each group. `groups` has a name for each row."""
     members = defaultdict(list)
-    for index in np.flatnonzero(outcomes.in_scope):
+    for index in np.flatnonzero(outcomes.in_scope).tolist():
         members[str(groups[index])].append(index)
     return {
         group: {"rows": len(indices), **ranking_figures(outcomes.where(np.array(indices)))}
@@ -25,7 +25,7 @@ def confusions(
     rows: Sequence[Utterance], routes: Sequence[Route], outcomes: Outcomes
 ) -> Counter[tuple[str | None, str]]:
     """How often each (label, best-ranked domain) pair occurs among the in-scope misses."""
-    misses = np.flatnonzero(outcomes.in_scope & (outcomes.rank != 1))
+    misses = np.flatnonzero(outcomes.in_scope & (outcomes.rank != 1)).tolist()
     return Counter((rows[i].label, best.domain) for i in misses for best in routes[i].ranked[:1])
 
 

@@ -55,7 +55,7 @@ def routing_figures(
     """
     outcomes = Outcomes.of(rows, routes, ranks)
     inside, outside = outcomes.where(outcomes.in_scope), outcomes.where(~outcomes.in_scope)
-    figures = {}
+    figures: dict[str, float] = {}
     if inside.rank.size:
         count, confidence, accuracy = calibration(inside)
         figures |= ranking_figures(inside)

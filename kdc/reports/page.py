@@ -8,7 +8,7 @@ _HEADLINES = {
     "top1": ("Top-1", "{:.1f}%"),
     "top3": ("Top-3", "{:.1f}%"),
     "mrr": ("MRR", "{:.1f}"),
-    "accuracy": ("Top-1, not rejected", "{:.1f}%"),
+    "accuracy": ("Accuracy", "{:.1f}%"),
     "ece": ("Calibration error", "{:.3f}"),
     "oos_auroc": ("Out-of-scope AUROC", "{:.3f}"),
     "oos_recall": ("Out-of-scope recall", "{:.1f}%"),
