@@ -1,0 +1,67 @@
+"""Schema-Guided Dialogue."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow_datasets as tfds
+
+from kdc.datasets.tfds.corpus import Corpus, Record, split_patterns
+from kdc.records import Conversation, Message, Utterance
+
+HISTORY_TURNS = 12
+
+
+class SchemaGuidedDialogue(Corpus):
+    """Dialogues between a user and an assistant that calls on services."""
+
+    name = "sgd"  # TFDS's own `schema_guided_dialogue` drops frames.
+    HOMEPAGE = "https://github.com/google-research-datasets/dstc8-schema-guided-dialogue"
+    LICENSE = "CC BY-SA 4.0"
+    CITATION = """@inproceedings{rastogi2020sgd,
+  title = {Towards Scalable Multi-Domain Conversational Agents: The Schema-Guided Dialogue Dataset},
+  author = {Abhinav Rastogi and Xiaoxue Zang and Srinivas Sunkara and Raghav Gupta and Pranav Khaitan},
+  booktitle = {Proceedings of AAAI},
+  year = {2020},
+  pages = {8689--8696}
+}"""
+    URL = f"{HOMEPAGE}/archive/refs/heads/master.zip"
+    DATA_FOLDER = "."
+    PATTERNS = split_patterns("{}/dialogues_*.json")
+    BUILDER_CONFIGS = (
+        tfds.core.BuilderConfig("routing", description="A user's turn, and the service that answers it."),
+        tfds.core.BuilderConfig("chat", description="A whole dialogue."),
+    )
+
+    @property
+    def record(self) -> type[Record]:
+        return Utterance if self.builder_config.name == "routing" else Conversation
+
+    @classmethod
+    def config_for(cls, record: type[Record]) -> str:
+        return "routing" if record is Utterance else "chat"
+
+    def _read(self, path: Path, split: str) -> Iterator[Record]:
+        for dialogue in json.loads(path.read_bytes()):
+            name, turns = (
+                f"{path.parent.name}-{dialogue['dialogue_id']}",
+                dialogue["turns"],
+            )  # Splits share ids.
+            if self.record is Utterance:
+                yield from _requests(turns, name)
+            else:
+                messages = (Message(turn["utterance"], turn["speaker"].lower()) for turn in turns)
+                yield Conversation(tuple(messages), name)
+
+
+def _requests(turns: list[dict[str, Any]], group: str) -> Iterator[Utterance]:
+    texts = [turn["utterance"] for turn in turns]
+    used: set[str] = set()
+    for at, turn in enumerate(turns):
+        if turn["speaker"] == "USER":
+            # "Thanks, and a car?" has a frame for each service, in either order. The answer has only one.
+            answer = turns[at + 1] if at + 1 < len(turns) else turn
+            history = tuple(texts[max(at - HISTORY_TURNS, 0) : at])
+            yield Utterance(texts[at], answer["frames"][0]["service"], tuple(sorted(used)), history, group)
+        used.update(frame["service"] for frame in turn["frames"])
