@@ -7,9 +7,9 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 from kdc.errors import KdcError
 from kdc.limits import MAX_ENABLED, MAX_HISTORY, MAX_NAME, MAX_TEXT, too_large
@@ -17,9 +17,10 @@ from kdc.limits import MAX_ENABLED, MAX_HISTORY, MAX_NAME, MAX_TEXT, too_large
 OUT_OF_SCOPE = frozenset({"oos", "out_of_scope"})
 
 _set = object.__setattr__  # The records are frozen.
+_NOTHING = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Utterance:
     """A request, the domain that it was meant for, and what was known about its user."""
 
@@ -29,17 +30,20 @@ class Utterance:
     history: tuple[str, ...] = ()  # Earlier turns, oldest first.
     group: str | None = None  # A dialogue or user, which a split never divides.
 
-    def __post_init__(self) -> None:
-        _set(self, "text", _text("text", self.text))
-        _set(self, "label", _name("label", self.label))
-        if type(self.enabled) is not tuple or self.enabled:
-            names = [_name("enabled", name) for name in _items("enabled", self.enabled, MAX_ENABLED)]
-            _set(self, "enabled", tuple(filter(None, names)))
-        if type(self.history) is not tuple or self.history:
-            turns = [_text("history", turn) for turn in _items("history", self.history, MAX_HISTORY)]
-            _set(self, "history", tuple(turns))
-        if self.group is not None:
-            _set(self, "group", _name("group", self.group))
+    def __init__(
+        self,
+        text: str,
+        label: str | None = None,
+        enabled: Iterable[str] = (),
+        history: Iterable[str] = (),
+        group: str | None = None,
+    ) -> None:
+        # Written out, with short cuts for what is absent, as a large file makes a million of these.
+        _set(self, "text", _text("text", text))
+        _set(self, "label", _name("label", label))
+        _set(self, "enabled", () if enabled is _NOTHING else _names(_items("enabled", enabled, MAX_ENABLED)))
+        _set(self, "history", () if history is _NOTHING else _turns(_items("history", history, MAX_HISTORY)))
+        _set(self, "group", None if group is None else _name("group", group))
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,16 +121,28 @@ def _name(what: str, value: object) -> str | None:
 
 
 _shared = lru_cache(maxsize=2**14)(one_line)  # Names recur, so rows share one copy of each.
+_enabled_name = lru_cache(maxsize=2**14, typed=True)(partial(_name, "enabled"))
+
+
+def _names(names: tuple[Any, ...]) -> tuple[str, ...]:
+    try:
+        return tuple(filter(None, map(_enabled_name, names)))
+    except TypeError:  # An item is itself a list or a dict.
+        raise _wrong("enabled", "a list of names", names) from None
+
+
+def _turns(turns: tuple[Any, ...]) -> tuple[str, ...]:
+    return tuple([_text("history", turn) for turn in turns])
 
 
 def _items(what: str, value: object, limit: int | None = None) -> tuple[Any, ...]:
     if value is None:
         return ()
-    if not isinstance(value, list | tuple) and (
+    if type(value) not in (list, tuple) and (
         isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
     ):
         raise _wrong(what, "a list", value)
-    items = tuple(value)
+    items = tuple(cast(Iterable[Any], value))
     if limit is not None and len(items) > limit:
         raise too_large(f"`{what}`", len(items), limit, "items")
     return items

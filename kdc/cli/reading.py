@@ -26,7 +26,7 @@ def utterances(source: str, columns: Columns = None, *, labelled: bool = False) 
 
 
 def iter_utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> Iterator[Utterance]:
-    return sources.iter_utterances(source, labelled=labelled, columns=column_names(columns))
+    return sources.iter_utterances(source, labelled=labelled, columns=_names(columns))
 
 
 def conversations(source: str, columns: Columns = None) -> list[Conversation]:
@@ -34,14 +34,18 @@ def conversations(source: str, columns: Columns = None) -> list[Conversation]:
 
 
 def iter_conversations(source: str, columns: Columns = None) -> Iterator[Conversation]:
-    return sources.iter_conversations(source, columns=column_names(columns))
+    return sources.iter_conversations(source, columns=_names(columns))
 
 
 def iter_messages(source: str, columns: Columns = None) -> Iterator[Message]:
-    return readers.iter_messages(source, columns=column_names(columns))
+    return readers.iter_messages(source, columns=_names(columns))
 
 
-def column_names(columns: Columns) -> dict[str, str]:
+def records(source: str, columns: Columns = None) -> list[Utterance] | list[Conversation]:
+    return sources.read_records(source, columns=_names(columns))
+
+
+def _names(columns: Columns) -> dict[str, str]:
     names = {}
     for option in columns or ():
         field, _, name = option.partition("=")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from kdc import readers
+from kdc.errors import KdcError
 from kdc.readers import ColumnNames, Source
 from kdc.records import Conversation, Utterance
 
@@ -36,6 +37,18 @@ def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[C
 def iter_conversations(source: Source, *, columns: ColumnNames = None) -> Iterator[Conversation]:
     """As `read_conversations`, one at a time."""
     return readers.iter_conversations(_loaded(source, "load_conversations"), columns=columns)
+
+
+def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utterance] | list[Conversation]:
+    """Read whichever the source holds. A `tfds:` corpus that offers both gives utterances."""
+    try:
+        loaded = _loaded(source, "load_utterances")
+    except KdcError as error:
+        try:
+            loaded = _loaded(source, "load_conversations")
+        except KdcError:
+            raise error from None
+    return readers.read_records(loaded, columns=columns)
 
 
 def _loaded(source: Source, loader: str) -> Source:

@@ -1,14 +1,15 @@
 """Reading utterances and conversations: a file a format, and `formats` to choose among them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
 from kdc.readers import conversations, formats, irc, json_files, messages, text, utterances
-from kdc.readers.columns import MESSAGE, UTTERANCE, Columns
-from kdc.readers.rows import numbered
+from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
+from kdc.readers.rows import Row, is_whole, numbered
 from kdc.records import Conversation, Message, Utterance
 
 # A file, a folder, "-" for stdin, a DataFrame, or an iterable of dicts or records.
@@ -17,6 +18,7 @@ Source = str | PathLike[str] | Iterable[Any]
 ColumnNames = Mapping[str, str] | None
 
 _Record = TypeVar("_Record")
+_Table = tuple[Path, Iterator[Row]]
 _GIVEN = Path("the given data")
 
 
@@ -31,10 +33,7 @@ def iter_utterances(
     source: Source, *, labelled: bool = False, columns: ColumnNames = None
 ) -> Iterator[Utterance]:
     """As `read_utterances`, one at a time."""
-    names, path = Columns(UTTERANCE, columns), _path(source)
-    files = [(path, numbered(_items(source)))] if path is _GIVEN else formats.utterance_rows(path, names)
-    found = (row for file, rows in files for row in utterances.from_rows(file, rows, names, labelled))
-    return _checked(path, found, names, "utterances")
+    return _utterances(source, _tables(source, UTTERANCE, columns), columns, labelled)
 
 
 def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[Conversation]:
@@ -44,12 +43,21 @@ def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[C
 
 def iter_conversations(source: Source, *, columns: ColumnNames = None) -> Iterator[Conversation]:
     """As `read_conversations`, one at a time."""
-    names, path = Columns(MESSAGE, columns), _path(source)
-    if path is _GIVEN:
-        found = conversations.from_rows(path, numbered(_items(source)), names)
-    else:
-        found = formats.read_conversations(path, names)
-    return _checked(path, found, names, "conversations")
+    return _conversations(source, _tables(source, MESSAGE, columns), columns)
+
+
+def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utterance] | list[Conversation]:
+    """Read whichever the source holds. Rows with no label, and a speaker, role or link, are messages."""
+    files = _tables(source, EITHER, columns)
+    for file, rows in files:
+        head, rows = text.head(rows, 1)
+        for _, first in head:
+            fields = Columns(EITHER, columns).fields_in(first) if isinstance(first, Mapping) else set()
+            spoken = "label" not in fields and fields & {"speaker", "role", "parents", "reply_to", "thread"}
+            if spoken or is_whole(first):
+                return list(_conversations(source, chain([(file, rows)], files), columns))
+            return list(_utterances(source, chain([(file, rows)], files), columns, labelled=False))
+    return list(_utterances(source, [], columns, labelled=False))
 
 
 def iter_messages(source: Source, *, columns: ColumnNames = None) -> Iterator[Message]:
@@ -64,6 +72,25 @@ def iter_messages(source: Source, *, columns: ColumnNames = None) -> Iterator[Me
             return
         rows = json_files.line_rows(path, lines)
     yield from (post.message for post in messages.posts(path, rows, names))
+
+
+def _tables(source: Source, usual: Mapping[str, tuple[str, ...]], columns: ColumnNames) -> Iterator[_Table]:
+    path, names = _path(source), Columns(usual, columns)
+    return iter([(path, numbered(_items(source)))]) if path is _GIVEN else formats.tables(path, names)
+
+
+def _utterances(
+    source: Source, tables: Iterable[_Table], columns: ColumnNames, labelled: bool
+) -> Iterator[Utterance]:
+    names = Columns(UTTERANCE, columns)
+    found = chain.from_iterable(utterances.from_rows(file, rows, names, labelled) for file, rows in tables)
+    return _checked(_path(source), found, names, "utterances")
+
+
+def _conversations(source: Source, tables: Iterable[_Table], columns: ColumnNames) -> Iterator[Conversation]:
+    names = Columns(MESSAGE, columns)
+    found = chain.from_iterable(conversations.from_rows(file, rows, names) for file, rows in tables)
+    return _checked(_path(source), found, names, "conversations")
 
 
 def _path(source: Source) -> Path:

@@ -25,6 +25,8 @@ MESSAGE = {
     "id": ("message_id",),
     "reply_to": ("in_reply_to", "reply_to_id", "parent", "parent_id"),
 }
+# For finding the header of a table that may hold either.
+EITHER = {field: (*UTTERANCE.get(field, ()), *MESSAGE.get(field, ())) for field in UTTERANCE | MESSAGE}
 
 
 def plain(name: object) -> str:
@@ -57,7 +59,7 @@ class Columns:
 
     def values(self, row: Any) -> list[Any]:
         """The row's value for each field, in the fields' order, and None where it has no such column."""
-        if not isinstance(row, dict | Mapping):
+        if type(row) is not dict and not isinstance(row, Mapping):
             raise KdcError(f'is a {type(row).__name__}, not named values such as {{"text": "hello"}}')
         header = tuple(row)
         if header not in self._matches:

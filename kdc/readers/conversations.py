@@ -1,33 +1,32 @@
 """Rows as conversations. A row is a whole conversation, or one message of one."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from kdc.errors import KdcError
-from kdc.readers import messages, openai
+from kdc.readers import messages, openai, text
 from kdc.readers.cells import items, scalar
 from kdc.readers.columns import Columns
-from kdc.readers.rows import Row, reading
+from kdc.readers.rows import Row, is_whole, note, reading
 from kdc.records import Conversation
 
 
-def is_whole(row: Any) -> bool:
-    return isinstance(row, Conversation | list | tuple) or (isinstance(row, Mapping) and "messages" in row)
-
-
 def from_rows(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Conversation]:
-    rest = iter(rows)
-    if (first := next(rest, None)) is None:
+    head, rows = text.head(rows, 1)
+    if not head:
         return
-    rows = chain([first], rest)
-    if is_whole(first[1]):
+    _, first = head[0]
+    if is_whole(first) or isinstance(first, list | tuple):
+        empty = 0
         for place, row in rows:
             with reading(path, place, "a conversation"):
                 found = _whole(path, row, columns)
-            yield found
-    elif openai.is_bare_message(first[1]) and not columns.chosen:
+            if found.messages:
+                yield found
+            empty += not found.messages
+        note(path, empty, "chats with no messages, skipped")
+    elif openai.is_bare_message(first) and not columns.chosen:
         with reading(path, None, "a list of OpenAI-style messages"):
             found = openai.conversation(path, [row for _, row in rows])
         yield found

@@ -1,22 +1,134 @@
-"""Choosing the reader of a file or folder."""
+"""Choosing the reader of a file or folder: by extension where that settles it, or else by the first lines."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from kdc.readers import conversations, irc, json_files, text
+from kdc.errors import DataError
+from kdc.readers import (
+    alexa,
+    delimited,
+    discord,
+    excel,
+    grid,
+    irc,
+    json_files,
+    parquet,
+    plain,
+    slack,
+    telegram,
+    text,
+    ubuntu,
+)
 from kdc.readers.columns import Columns
-from kdc.readers.rows import Row
-from kdc.records import Conversation
+from kdc.readers.rows import Row, note
+
+_BINARY: dict[str, Callable[[Path, Columns], Iterator[Row]]] = {
+    ".xlsx": excel.rows,
+    ".xlsm": excel.rows,
+    ".parquet": parquet.rows,
+    ".pq": parquet.rows,
+    ".zip": lambda path, _: slack.zip_rows(path),
+}
+_DOCUMENTS = (
+    (alexa.is_model, alexa.rows),
+    (discord.is_export, discord.rows),
+    (telegram.is_export, telegram.rows),
+)
+_YAML = (".yml", ".yaml")
+_JSON = (".json", ".jsonl", ".ndjson")
+_LOGS = (".txt", ".log", ".weechatlog")
+_OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
-def utterance_rows(path: Path, columns: Columns) -> Iterator[tuple[Path, Iterator[Row]]]:
-    yield path, json_files.rows(path, text.lines(path))
+def tables(path: Path, columns: Columns) -> Iterator[tuple[Path, Iterator[Row]]]:
+    """Each file at `path`, and its rows."""
+    if not path.is_dir():
+        yield path, _file_rows(path, columns)
+        return
+    files = _walk(path / "data" if (path / "config.yml").is_file() and (path / "data").is_dir() else path)
+    if any(slack.DAY.fullmatch(file.name) for file in files):
+        yield path, slack.folder_rows(path, files)
+    else:
+        yield from ((file, _file_rows(file, columns)) for file in _members(path, files))
 
 
-def read_conversations(path: Path, columns: Columns) -> Iterator[Conversation]:
-    for file in sorted(path.glob("*.ascii.txt")) if path.is_dir() else [path]:
-        first, lines = text.first_line(text.lines(file))
-        if irc.is_log(first):
-            yield irc.conversation(file, lines)
-        else:
-            yield from conversations.from_rows(file, json_files.rows(file, lines), columns)
+def _file_rows(path: Path, columns: Columns) -> Iterator[Row]:
+    suffix = text.suffix(path)
+    if suffix in _BINARY:
+        return _BINARY[suffix](path, columns)
+    if suffix in _OTHER_SHEETS:
+        raise DataError(path, f"kdc does not read {suffix} files; save it as .xlsx or CSV")
+    if suffix in _YAML:
+        from kdc.readers import rasa  # PyYAML is slow to import.
+
+        return rasa.rows(path, text.lines(path))
+    first, lines = text.first_line(text.lines(path))
+    if suffix in _JSON or re.match(r'\{|\[\s*([\[{"]|$)', first):
+        return _json_rows(path, lines)
+    head, lines = (
+        ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
+    )  # Stdin may be live.
+    if plain.has_label(first):
+        return plain.rows(path, lines)
+    if ubuntu.is_dialogue(first):
+        return ubuntu.dialogue_rows(path, lines)
+    if ubuntu.is_ranking(head):
+        return ubuntu.ranking_rows(path, lines)
+    if suffix in (".csv", ".tsv") or delimited.has_header(head, columns):
+        return delimited.rows(path, lines, columns)
+    if irc.is_log(path, head):
+        return iter([(None, irc.conversation(path, lines))])
+    return plain.rows(path, lines)
+
+
+def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
+    head, rows = text.head(json_files.rows(path, lines), 1)
+    for _, first in head:
+        for is_kind, read in _DOCUMENTS:
+            if is_kind(first):
+                return chain.from_iterable(read(path, document) for _, document in rows)
+        if slack.is_message(first):
+            return iter([(None, slack.channel(path, [post for _, post in rows], {}, None))])
+    return rows
+
+
+def _walk(folder: Path) -> list[Path]:
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name not in ("node_modules", "__MACOSX")]
+        files += [Path(parent, name) for name in names if name[0] != "."]
+    return sorted(files)
+
+
+def _members(folder: Path, files: list[Path]) -> list[Path]:
+    """The files of a format that spans several. Any others are likely splits, which must not be merged."""
+
+    def having(suffixes: tuple[str, ...]) -> list[Path]:
+        return [file for file in files if text.suffix(file) in suffixes]
+
+    def start(file: Path) -> list[str]:
+        return text.head(text.lines(file), grid.HEAD)[0]
+
+    def is_export(file: Path) -> bool:
+        return bool(re.search(r'"(interactionModel|languageModel|guild)"\s*:', " ".join(start(file))))
+
+    logs = [file for file in having(_LOGS) if file.parent == folder and ".annotation." not in file.name]
+    found = (
+        [file for file in logs if ".ascii." in file.name]
+        or [file for file in files if file == folder / "result.json"]
+        or list(filter(is_export, having((".json",))))
+        or having(_YAML)
+        or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
+        or [file for file in logs if irc.is_log(file, start(file))]
+    )
+    if not found:
+        inside = ", ".join(sorted(file.name for file in folder.iterdir())[:6]) or "nothing"
+        problem = "is not a folder of IRC logs, Rasa data, Alexa models or chat exports"
+        raise DataError(folder, f"{problem}; name a file or folder in it (it holds {inside})")
+    if ".ascii." not in found[0].name:
+        kind = text.suffix(found[0])
+        note(folder, len(having((kind,))) - len(found), f"other {kind} files, not read")
+    return found

@@ -63,7 +63,12 @@ def _day(date: str) -> datetime:
     return datetime(int(date[:4]), int(date[5:7]), int(date[8:]))
 
 
-def is_log(line: str) -> bool:
+def is_log(path: Path, head: list[str]) -> bool:
+    written = [line for line in head if line.strip()]
+    return ".ascii." in path.name or sum(map(_is_line, written)) > len(written) / 2
+
+
+def _is_line(line: str) -> bool:
     stamp = _STAMP.match(line)
     rest = line[stamp.end() :] if stamp else line
     return any(pattern.match(rest) for pattern in (_SYSTEM, *_SPEECH))

@@ -14,7 +14,9 @@ _OWN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_
 
 
 def is_message(row: Any) -> bool:
-    return isinstance(row, Mapping) and "role" in row and "text" not in row
+    if not isinstance(row, Mapping) or "role" not in row or "text" in row:
+        return False
+    return "content" in row or "tool_calls" in row or row.keys() <= _OWN_KEYS
 
 
 def is_bare_message(row: Any) -> bool:
@@ -68,7 +70,8 @@ def _entries(source: Any) -> Any:
 
 def _calls(entries: Any) -> dict[int, int]:
     """The index of the call of each result. The older `function` results name a function, not an id."""
-    latest, calls = {}, {}
+    latest: dict[Any, int] = {}
+    calls = {}
     for index, entry in enumerate(entries):
         answers = (
             ("function", entry.get("name")) if entry["role"] == "function" else entry.get("tool_call_id")

@@ -1,17 +1,25 @@
 """What the formats hand over, rows of named values, and how a fault in one is told."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from kdc.errors import DataError, KdcError
+from kdc.records import Conversation, Message
 
 Place = int | str | None  # A line, or words such as "row 3" where a file has no lines to speak of.
 Row = tuple[Place, Any]
 
 _log = logging.getLogger(__name__)
+
+
+def is_whole(row: Any) -> bool:
+    """Whether a row is a whole conversation."""
+    if isinstance(row, list | tuple):
+        return all(isinstance(item, Mapping | Message) for item in row)
+    return isinstance(row, Conversation) or (isinstance(row, Mapping) and "messages" in row)
 
 
 def numbered(items: Iterable[Any]) -> Iterator[Row]:
@@ -35,7 +43,7 @@ def reading(path: Path, place: Place, kind: str) -> Iterator[None]:
         raise fault(path, place, error) from None
     except KeyError as error:
         raise fault(path, place, f"lacks {error}, which {kind} has; add it or export again") from error
-    except (TypeError, AttributeError, ValueError, OverflowError) as error:
+    except (TypeError, AttributeError, ValueError, OverflowError, SyntaxError) as error:
         raise fault(path, place, f"is not laid out as {kind} ({error}); mend it or export again") from error
 
 

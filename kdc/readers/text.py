@@ -7,9 +7,9 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import webencodings
 
@@ -17,6 +17,9 @@ from kdc.errors import DataError
 from kdc.limits import MAX_LINE, MAX_UNPACKED
 
 STDIN = Path("<stdin>")
+
+_Item = TypeVar("_Item")
+_NOT_TEXT = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
 
 
 def suffix(path: Path) -> str:
@@ -55,13 +58,14 @@ def pieces(path: Path) -> Iterator[str]:
         try:
             while chunk := stream.read1(2**16):
                 piece = newlines.decode(chunk)
+                if line == 1 and "\0" in piece[:4]:  # UTF-16 without its mark passes for UTF-8.
+                    raise DataError(path, _NOT_TEXT, line)
                 line += piece.count("\n")
                 yield piece
             yield newlines.decode(b"", final=True)
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
-            problem = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
-            raise DataError(path, problem, line) from None
+            raise DataError(path, _NOT_TEXT, line) from None
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -81,11 +85,17 @@ def lines(path: Path) -> Iterator[str]:
         yield rest.getvalue()
 
 
+def head(items: Iterable[_Item], count: int) -> tuple[list[_Item], Iterator[_Item]]:
+    """The first few items, and all the items still to be read."""
+    rest = iter(items)
+    first = list(islice(rest, count))
+    return first, chain(first, rest)
+
+
 def first_line(text: Iterable[str]) -> tuple[str, Iterator[str]]:
     """The first line that is not blank, and all the lines still to be read."""
-    rest, blanks = iter(text), 0
-    for line in rest:
+    rest = iter(text)
+    for blanks, line in enumerate(rest):
         if line.strip():
-            return line.strip(), chain([""] * blanks, [line], rest)
-        blanks += 1
+            return line.lstrip(), chain([""] * blanks, [line], rest)
     return "", rest

@@ -6,7 +6,7 @@ from pathlib import Path
 from kdc.errors import KdcError
 from kdc.readers.cells import items, scalar
 from kdc.readers.columns import Columns
-from kdc.readers.rows import Row, fault
+from kdc.readers.rows import Row, fault, is_whole
 from kdc.records import Utterance
 
 
@@ -19,6 +19,8 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
                     raise KdcError(columns.missing("label", row))
                 raise KdcError("has no label; give it one (oos if it is out of scope), or remove it")
         except KdcError as error:
+            if is_whole(row):
+                raise fault(path, None, "holds conversations, and a router reads utterances") from None
             raise fault(path, place, error) from None
         yield utterance
 

@@ -1,0 +1,83 @@
+"""CSV and TSV. The header shows which separator a file has."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from kdc.errors import DataError
+from kdc.limits import MAX_LINE
+from kdc.readers import grid, text
+from kdc.readers.columns import Columns
+from kdc.readers.rows import Row, note
+
+_SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\x1f"  # In a file of one column, a comma is text.
+_LONGEST_HEADER = 100_000
+
+
+def has_header(head: Sequence[str], columns: Columns) -> bool:
+    """For a file of unknown kind, where a lone `query` is more likely an utterance."""
+    fields, index, _ = _find_header(head, columns)
+    first = not grid.filled(head[:index])
+    return fields > 1 or (fields == 1 and first and (bool(columns.chosen) or "text" in head[index].lower()))
+
+
+def _find_header(head: Sequence[str], columns: Columns) -> tuple[int, int, str]:
+    """The line that names the most fields: how many (0 if there is no header), its index, its separator."""
+    best = (0, 0, ",")
+    for separator in _SEPARATORS:
+        above: list[str] = []
+        for index, line in enumerate(head):
+            cells = _cells(line, separator)
+            fields = grid.header_fields(cells, above, columns)
+            if (fields, -index) > (best[0], -best[1]):
+                best = (fields, index, separator)
+            above = cells or above
+    fields, index, separator = best
+    if fields and not any(len(_cells(head[index], other)) > 1 for other in _SEPARATORS):
+        separator = _NO_SEPARATOR
+    return fields, index, separator
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), [])
+
+
+def rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Row]:
+    head, lines = text.head(lines, grid.HEAD)
+    fields, start, separator = _find_header(head, columns)
+    if fields:
+        cells = _parsed(path, islice(lines, start, None), start, separator)
+        yield from grid.rows(path, cells, grid.filled(head[:start]), columns)
+    elif first := next(filter(str.strip, head), None):
+        found = max((_cells(first, separator) for separator in _SEPARATORS), key=len)
+        raise DataError(path, columns.missing("text", found), head.index(first) + 1)
+
+
+def _parsed(path: Path, lines: Iterable[str], start: int, separator: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    line, width, doubtful = start + 1, 0, []
+    try:
+        for cells in reader:
+            width = width or max(index + 1 for index, cell in enumerate(cells) if cell.strip())
+            if len(cells) > width and grid.filled(cells[width:]):
+                problem = f"has more cells than the header's {width}; put quotes around a text that holds"
+                raise DataError(path, f"{problem} {separator!r}, or name the further column", line)
+            end = start + reader.line_num
+            if end > line and any(_looks_like_rows(cell, separator, width) for cell in cells):
+                doubtful.append(line)
+            yield line, cells
+            line = end + 1
+    except csv.Error as error:
+        remedy = 'close it, and write a quote inside a quoted text as ""'
+        raise DataError(path, f"has a quoted cell that does not end well ({error}); {remedy}", line) from None
+    if doubtful:
+        note(path, len(doubtful), f"cells that a stray quote may have run over rows, from line {doubtful[0]}")
+
+
+def _looks_like_rows(cell: str, separator: str, width: int) -> bool:
+    *whole, _ = cell.strip().split("\n")
+    return bool(whole) and all(line.count(separator) >= width - 1 for line in whole)

@@ -1,0 +1,48 @@
+"""Excel workbooks: the first visible sheet that has a header."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kdc.errors import DataError
+from kdc.readers import archives, grid, text
+from kdc.readers.columns import Columns
+from kdc.readers.rows import Row, note, reading
+
+
+def rows(path: Path, columns: Columns) -> Iterator[Row]:
+    import openpyxl
+
+    with archives.opened(path), path.open("rb") as file, reading(path, None, "an Excel workbook"):
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are of no use here.
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        found: list[Any] = []
+        for sheet in sheets:
+            head, cells = text.head(_cells(sheet), grid.HEAD)
+            used = [(index, row) for index, (_, row) in enumerate(head) if grid.filled(row)]
+            above: list[Any] = [[], *(row for _, row in used)]
+            fields = [grid.header_fields(row, above[at], columns) for at, (_, row) in enumerate(used)]
+            if any(fields):
+                titles = fields.index(max(fields))
+                for _ in range(used[titles][0]):
+                    next(cells)
+                yield from grid.rows(path, cells, titles, columns)
+                note(path, len(sheets) - 1, f"sheets other than {sheet.title!r}, not read")
+                return
+            found = found or (used[0][1] if used else [])
+        raise DataError(path, columns.missing("text", found))
+
+
+def _cells(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Other programs often record a wrong size, which would cut rows off.
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        yield f"sheet {sheet.title!r}, row {number}", [_shown(cell) for cell in row]
+
+
+def _shown(cell: Any) -> Any:
+    """The value, with the leading zeros that a format such as `000` shows."""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else cell.value
