@@ -3,6 +3,7 @@
 A record tidies and checks its fields as it is built, so one made in Python equals one read from a file.
 """
 
+import re
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ OUT_OF_SCOPE = frozenset({"oos", "out_of_scope"})
 
 _set = object.__setattr__  # The records are frozen.
 _NOTHING = ()
+_SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of bytes that it could not decode.
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -104,6 +106,8 @@ def _text(what: str, value: object) -> str:
         raise _wrong(what, "text", value)
     if len(value) > MAX_TEXT:
         raise too_large(f"`{what}`", len(value), MAX_TEXT, "characters")
+    if not value.isascii() and _SURROGATE.search(value):
+        raise _wrong(what, "valid Unicode, from UTF-8", value)
     return one_line(value)
 
 

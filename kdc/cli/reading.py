@@ -41,6 +41,10 @@ def iter_messages(source: str, columns: Columns = None) -> Iterator[Message]:
     return readers.iter_messages(source, columns=_names(columns))
 
 
+def iter_chats(source: str, columns: Columns = None) -> Iterator[readers.Chat]:
+    return sources.iter_chats(source, columns=_names(columns))
+
+
 def records(source: str, columns: Columns = None) -> list[Utterance] | list[Conversation]:
     return sources.read_records(source, columns=_names(columns))
 

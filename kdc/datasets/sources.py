@@ -39,6 +39,11 @@ def iter_conversations(source: Source, *, columns: ColumnNames = None) -> Iterat
     return readers.iter_conversations(_loaded(source, "load_conversations"), columns=columns)
 
 
+def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[readers.Chat]:
+    """The id and messages of each conversation. A log or stdin is read as its lines arrive."""
+    return readers.iter_chats(_loaded(source, "load_conversations"), columns=columns)
+
+
 def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utterance] | list[Conversation]:
     """Read whichever the source holds. A `tfds:` corpus that offers both gives utterances."""
     try:

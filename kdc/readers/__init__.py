@@ -16,6 +16,7 @@ from kdc.records import Conversation, Message, Utterance
 Source = str | PathLike[str] | Iterable[Any]
 # The column of each field that does not go by a usual name: {"text": "Question"}.
 ColumnNames = Mapping[str, str] | None
+Chat = tuple[str | None, Iterable[Message]]
 
 _Record = TypeVar("_Record")
 _Table = tuple[Path, Iterator[Row]]
@@ -72,6 +73,32 @@ def iter_messages(source: Source, *, columns: ColumnNames = None) -> Iterator[Me
             return
         rows = json_files.line_rows(path, lines)
     yield from (post.message for post in messages.posts(path, rows, names))
+
+
+def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]:
+    """The id and messages of each conversation, for linking.
+
+    An IRC log, and messages on stdin, come as their lines arrive and are never held whole. A log's
+    annotations are not read. Anything else is read as by `iter_conversations`.
+    """
+    path, names = _path(source), Columns(MESSAGE, columns)
+    if path != text.STDIN and not (path.is_file() and text.suffix(path) in formats.LOGS):
+        yield from ((chat.id, chat.messages) for chat in iter_conversations(source, columns=columns))
+        return
+    first, lines = text.first_line(text.lines(path))
+    if irc.is_log(path, [first]):
+        yield irc.name(path), irc.messages(path, lines)
+        return
+    head, rows = text.head(formats.text_rows(path, lines, names), 1)
+    if path == text.STDIN and any(_stands_alone(row, names) for _, row in head):
+        yield None, (post.message for post in messages.posts(path, rows, names))
+    else:
+        yield from ((chat.id, chat.messages) for chat in _conversations(source, [(path, rows)], columns))
+
+
+def _stands_alone(row: Any, names: Columns) -> bool:
+    """Whether a row is a message that needs no later row to place it in a conversation."""
+    return isinstance(row, Mapping) and not is_whole(row) and "conversation" not in names.fields_in(row)
 
 
 def _tables(source: Source, usual: Mapping[str, tuple[str, ...]], columns: ColumnNames) -> Iterator[_Table]:

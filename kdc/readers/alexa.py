@@ -50,7 +50,7 @@ def rows(path: Path, document: Any) -> Iterator[Row]:
             for sample in samples:
                 unfilled += any("|" not in name and not slots.get(name) for name in _SLOT.findall(sample))
                 for text in _filled(sample, slots, turns):
-                    yield f"intent {intent['name']}", {"text": text, "label": label}
+                    yield f"intent {intent['name']!r}", {"text": text, "label": label}
     note(path, shared, "samples of built-in intents, skipped")
     note(path, unfilled, "samples with a slot whose type lists no values, filled with the slot's name")
 

@@ -76,7 +76,11 @@ def moment(value: Any) -> datetime | None:
 def _spelled_moment(cell: str) -> datetime:
     from dateutil.parser import parse
 
+    if re.fullmatch(r"[\d.]{1,5}", cell):
+        raise ValueError("a bare number, which would pass for a day or a year")
     start, year_first = datetime(2000, 1, 1), bool(re.match(r"\d{4}", cell))
+    if re.match(r"\d\d?\.\d\d?\.", cell):  # Wherever dates have dots, the day comes first.
+        return parse(cell, default=start, dayfirst=True)
     time = parse(cell, default=start)
     if not year_first and time != parse(cell, default=start, dayfirst=True):
         raise KdcError(f"the time {cell!r} may give the day or the month first; write it as 2026-03-01 10:00")

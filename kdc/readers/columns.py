@@ -19,7 +19,7 @@ MESSAGE = {
     "speaker": ("author", "user", "username", "sender", "from", "nick"),
     "time": ("timestamp", "datetime", "date", "created_at", "ts"),
     "role": (),
-    "thread": ("thread_id",),
+    "thread": ("thread_id", "thread_ts"),
     "parents": (),
     "conversation": ("conversation_id", "dialogue", "dialogue_id", "chat", "chat_id", "channel"),
     "id": ("message_id",),
@@ -93,7 +93,7 @@ class Columns:
         found = ", ".join(repr(str(column)[:40]) for column in list(header)[:12]) or "no columns"
         if field in self.chosen:
             return f"has no column {self.chosen[field]!r} for the {field}; found {found}"
-        usual = ", ".join(self._names[field])
+        usual = ", ".join(dict.fromkeys(self._names[field]))
         return f"has no {field} column ({usual}); found {found}. Name it in a header, or {option(field)}"
 
 

@@ -1,12 +1,12 @@
 """Rows as conversations. A row is a whole conversation, or one message of one."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from kdc.errors import KdcError
 from kdc.readers import messages, openai, text
-from kdc.readers.cells import items, scalar
+from kdc.readers.cells import scalar
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, is_whole, note, reading
 from kdc.records import Conversation
@@ -38,7 +38,7 @@ def _whole(path: Path, row: Any, columns: Columns) -> Conversation:
     if isinstance(row, Conversation):
         return row
     name, entries = (scalar(row.get("id")), row["messages"]) if isinstance(row, Mapping) else (None, row)
-    if isinstance(entries, str | Mapping) or not len(entries := items(entries, "")):
+    if isinstance(entries, str | Mapping) or not isinstance(entries, Collection) or not len(entries):
         raise KdcError('`messages` must be a list with at least one message, such as [{"text": "hello"}]')
     if all(map(openai.is_message, entries)) and not columns.chosen:
         return openai.conversation(path, row, name)

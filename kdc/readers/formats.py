@@ -39,7 +39,7 @@ _DOCUMENTS = (
 )
 _YAML = (".yml", ".yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
-_LOGS = (".txt", ".log", ".weechatlog")
+LOGS = (".txt", ".log", ".weechatlog")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
@@ -65,8 +65,13 @@ def _file_rows(path: Path, columns: Columns) -> Iterator[Row]:
         from kdc.readers import rasa  # PyYAML is slow to import.
 
         return rasa.rows(path, text.lines(path))
-    first, lines = text.first_line(text.lines(path))
-    if suffix in _JSON or re.match(r'\{|\[\s*([\[{"]|$)', first):
+    return text_rows(path, text.lines(path), columns)
+
+
+def text_rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Row]:
+    suffix = text.suffix(path)
+    first, lines = text.first_line(lines)
+    if suffix in _JSON or re.match(r'\{|\[\s*([\[\]{"]|$)', first):
         return _json_rows(path, lines)
     head, lines = (
         ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
@@ -115,7 +120,7 @@ def _members(folder: Path, files: list[Path]) -> list[Path]:
     def is_export(file: Path) -> bool:
         return bool(re.search(r'"(interactionModel|languageModel|guild)"\s*:', " ".join(start(file))))
 
-    logs = [file for file in having(_LOGS) if file.parent == folder and ".annotation." not in file.name]
+    logs = [file for file in having(LOGS) if file.parent == folder and ".annotation." not in file.name]
     found = (
         [file for file in logs if ".ascii." in file.name]
         or [file for file in files if file == folder / "result.json"]

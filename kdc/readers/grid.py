@@ -31,15 +31,19 @@ def rows(
     for name in names:
         if names.count(name) > 1:
             raise fault(path, place, f"has two columns named {name!r}; rename or remove one")
-    blank = repeated = 0
+    blank = repeated = short = 0
     width, padding = len(header), [""] * len(header)
     for place, row in rest:
         if not row or (width > 1 and not str(row[0]).strip() and not filled(row)):
             blank += 1
         elif row == header and width > 1:
             repeated += 1
+        elif len(row) >= width:
+            yield place, dict(zip(header, row, strict=False))
         else:
-            yield place, dict(zip(header, row if len(row) >= width else [*row, *padding], strict=False))
+            short += len(row) == 1
+            yield place, dict(zip(header, [*row, *padding], strict=False))
     note(path, title_rows, "rows above the header, skipped")
+    note(path, short, "rows of a single cell, read with the other cells empty")
     note(path, blank, "blank rows, skipped")
     note(path, repeated, "repeats of the header, skipped")

@@ -105,12 +105,15 @@ def conversation(path: Path, lines: Iterable[str]) -> Conversation:
         log.pop()
     if all(message.role for message in log):
         raise DataError(path, "has no message in the form `[10:00] <nick> text`, so it is not an IRC log")
-    name = _NAME.sub("", path.name, count=1)
-    annotation = path.with_name(f"{name}.annotation.txt")
+    annotation = path.with_name(f"{name(path)}.annotation.txt")
     if annotation.is_file():
         for child, parents in _links(annotation, len(log)).items():
             log[child] = replace(log[child], parents=tuple(sorted(parents)))
-    return Conversation(tuple(log), None if path == text.STDIN else name)
+    return Conversation(tuple(log), name(path))
+
+
+def name(path: Path) -> str | None:
+    return None if path == text.STDIN else _NAME.sub("", path.name, count=1)
 
 
 def _links(path: Path, length: int) -> dict[int, list[int]]:

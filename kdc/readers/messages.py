@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kdc.errors import KdcError
+from kdc.readers import openai
 from kdc.readers.cells import items, moment, scalar
 from kdc.readers.columns import Columns, option
 from kdc.readers.rows import Row, fault, note, reading
@@ -27,10 +27,12 @@ def post(row: Any, columns: Columns) -> Post:
         return Post(row)
     if isinstance(row, str):
         return Post(Message(row))
+    if openai.is_bare_message(row) and not columns.chosen:
+        return Post(openai.message(row))
     text, speaker, time, role, thread, parents, conversation, key, reply_to = columns.values(row)
     words, indices = scalar(text), items(parents, ",;| \n")
     if isinstance(indices, list):
-        indices = [int(i) if isinstance(i, str) and i.isdecimal() else i for i in indices if i != ""]
+        indices = [int(key) if key.isdecimal() else key for key in filter(None, map(_id, indices))]
     message = Message(
         "" if words is None else words, scalar(speaker), moment(time), indices, scalar(thread), scalar(role)
     )
@@ -38,16 +40,15 @@ def post(row: Any, columns: Columns) -> Post:
 
 
 def _id(value: Any) -> str | None:
+    """Data frames write 7 as 7.0 in a column that has gaps."""
     key = scalar(value)
-    return None if key is None else one_line(str(key)) or None
+    return None if key is None else one_line(str(key)).removesuffix(".0") or None
 
 
 def posts(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Post]:
     for place, row in rows:
-        try:
+        with reading(path, place, "a message"):
             found = post(row, columns)
-        except KdcError as error:
-            raise fault(path, place, error) from None
         yield found
 
 
@@ -71,12 +72,13 @@ def table(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Convers
     chats: dict[str | None, list[Post]] = defaultdict(list)
     for found in posts(path, rows, columns):
         chats[found.conversation].append(found)
+    every = [found for sent in chats.values() for found in sent]
+    if any(found.reply_to for found in every) and not any(found.id for found in every):
+        raise fault(path, None, f"has replies, and no ids for them to name; choose the ids {option('id')}")
     if len(chats) > 1:
         note(path, len(chats.get(None, ())), "rows that name no conversation, read as one of their own")
     for name, sent in chats.items():
         with reading(path, name and f"conversation {name!r}", "a table of messages"):
-            if any(p.reply_to for p in sent) and not any(p.id for p in sent):
-                raise KdcError(f"has replies, and no ids for them to name; choose the ids {option('id')}")
             conversation = linked(path, _in_time_order(path, sent), name)
         yield conversation
 

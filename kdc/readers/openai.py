@@ -27,18 +27,17 @@ def is_bare_message(row: Any) -> bool:
 def conversation(path: Path, source: Any, name: Any = None) -> Conversation:
     """Read a list of messages, or an object that has one. A tool's result has its call as its parent."""
     entries = _entries(source)
-    calls, texts = _calls(entries), [_text(entry) for entry in entries]
-    note(path, sum(len(text) > MAX_TEXT for text in texts), f"messages read only to character {MAX_TEXT:,}")
-    messages = [
-        Message(
-            text[:MAX_TEXT],
-            speaker=entry.get("name") or entry["role"],
-            parents=(calls[index],) if index in calls else None,
-            role=entry["role"],
-        )
-        for index, (entry, text) in enumerate(zip(entries, texts, strict=True))
-    ]
+    calls = _calls(entries)
+    messages = [message(entry, calls.get(index)) for index, entry in enumerate(entries)]
+    cut = sum(len(_text(entry)) > MAX_TEXT for entry in entries)
+    note(path, cut, f"messages read only to character {MAX_TEXT:,}")
     return Conversation(tuple(messages), name, source)
+
+
+def message(entry: Any, call: int | None = None) -> Message:
+    """A long document or tool result is cut, not refused: `trim` still writes all of it back."""
+    speaker, parents = entry.get("name") or entry["role"], None if call is None else (call,)
+    return Message(_text(entry)[:MAX_TEXT], speaker, parents=parents, role=entry["role"])
 
 
 def trim(conversation: Conversation, keep: Iterable[int]) -> Any:

@@ -11,7 +11,9 @@ from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note, reading
 from kdc.records import Conversation, Message
 
-_LINE = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+Z)\t([^\t]*)\t[^\t]*\t(.*)")  # Time, sender, recipient, text.
+_LINE = re.compile(
+    r"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)\t([^\t]*)\t[^\t]*\t(.*)"
+)  # Time, sender, recipient, text.
 _COLUMNS = {"text": ("context",), "reply": ("utterance", "ground truth utterance"), "label": ()}
 
 
@@ -20,7 +22,7 @@ def is_dialogue(line: str) -> bool:
 
 
 def is_ranking(head: list[str]) -> bool:
-    return any("context" in line.lower() for line in head[:1]) and any("__eou__" in line for line in head)
+    return any("__eou__" in line for line in head) and delimited.has_header(head, Columns(_COLUMNS))
 
 
 def dialogue_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:

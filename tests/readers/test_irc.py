@@ -1,0 +1,92 @@
+from datetime import datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kdc.errors import DataError
+from kdc.readers import irc, iter_chats, iter_messages, read_conversations, text
+from kdc.records import Message
+
+LOG = "=== ann has joined\n[12:59] <ann> disk\x0cfull\n\n[01:00]  * bo shrugs\nnoise\n[01:02] <bo>\n"
+
+
+def test_every_line_keeps_its_number(write, tmp_path):
+    write("2020-05-06_a.ascii.txt", LOG)
+    write("2020-05-06_a.annotation.txt", "1 1 -\n3 5 -\n1 5 -\n")
+    write("other.ascii.txt", LOG)
+    annotated, bare = read_conversations(tmp_path)
+    noon = datetime(2020, 5, 6, 12)
+    assert annotated.id == "2020-05-06_a"
+    assert annotated.messages == (
+        Message("ann has joined", role="system"),
+        Message("disk full", "ann", noon + timedelta(minutes=59), parents=(1,)),
+        Message("", time=noon + timedelta(minutes=59), role="system"),
+        Message("shrugs", "bo", noon + timedelta(minutes=60)),
+        Message("noise", time=noon + timedelta(minutes=60), role="system"),
+        Message("", "bo", noon + timedelta(minutes=62), parents=(1, 3)),
+    )
+    assert [message.parents for message in bare.messages] == [None] * 6
+    assert read_conversations(tmp_path / "2020-05-06_a.ascii.txt") == [annotated]
+
+
+@pytest.mark.parametrize(
+    ("line", "time"),
+    [
+        ("[14:05:09] <ann> hi there", "2000-01-01 14:05:09"),
+        ("[2026-03-01 14:05] <@ann> hi there", "2026-03-01 14:05"),
+        ("2026-03-01T14:05:09Z <ann> hi \x02\x034there", "2026-03-01 14:05:09"),
+        ("2026-03-01 14:05:09\t+ann\thi there", "2026-03-01 14:05:09"),
+        ("14:05 < ann> hi there", "2000-01-01 14:05"),
+        ("[2:05 PM] <ann> hi there", "2000-01-01 14:05"),
+        ("Mar 01 14:05:09 <ann>\thi there", "2000-01-01 14:05:09"),
+        ("[14:05] -ann:#help- hi there", "2000-01-01 14:05"),
+        ("[14:05] -ann(a@b-c)- hi there", "2000-01-01 14:05"),
+        ("<ann> hi there", None),
+    ],
+)
+def test_the_usual_forms_of_a_line(write, line, time):
+    [log] = read_conversations(write("a.log", line))
+    assert log.messages == (Message("hi there", "ann", time and datetime.fromisoformat(time)),)
+
+
+def minutes(stamps):
+    times = [message.time for message in irc.messages(text.STDIN, [f"[{s}] <a> b" for s in stamps])]
+    return [(time - times[0]) // timedelta(minutes=1) for time in times]
+
+
+def test_a_late_line_is_not_a_new_day():
+    assert minutes(["10:05", "10:04", "10:06"]) == [0, 0, 1]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 1439), st.lists(st.integers(0, 300), max_size=30), st.sampled_from(["%H:%M", "%I:%M"]))
+def test_gaps_survive_either_clock(start, gaps, dial):
+    elapsed = [sum(gaps[:i]) for i in range(len(gaps) + 1)]
+    assert (
+        minutes([f"{datetime(2020, 1, 1) + timedelta(minutes=start + m):{dial}}" for m in elapsed]) == elapsed
+    )
+
+
+@pytest.mark.parametrize(
+    ("links", "message"), [("0 1 -\n1 x", "line 2: is not a link"), ("1 6", "ends at 5")]
+)
+def test_a_fault_in_annotations_is_placed(write, links, message):
+    write("a.annotation.txt", links)
+    with pytest.raises(DataError, match=f"a.annotation.txt.*{message}"):
+        read_conversations(write("a.ascii.txt", LOG))
+
+
+@pytest.mark.parametrize("line", ["<ann> hi", '{"speaker": "ann", "text": "hi"}'])
+@pytest.mark.parametrize("stream", [lambda: iter_messages("-"), lambda: next(iter_chats("-"))[1]])
+def test_live_messages_come_before_the_next_line_does(pipe, line, stream):
+    waiting = pipe(line, line, line)
+    messages = stream()
+    assert (next(messages), len(waiting)) == (Message("hi", "ann"), 2)
+    assert len(list(messages)) == 2
+
+
+def test_chats_also_come_from_whole_conversations_and_files(pipe, write):
+    pipe('{"id": "a", "messages": [{"text": "x"}]}', '{"messages": [{"text": "y"}]}')
+    assert list(iter_chats("-")) == [("a", (Message("x"),)), (None, (Message("y"),))]
+    assert [(name, len(list(messages))) for name, messages in iter_chats(write("b.log", LOG))] == [("b", 6)]

@@ -1,0 +1,68 @@
+import gzip
+
+import pytest
+
+from kdc.errors import DataError
+from kdc.readers import iter_utterances, read_conversations, read_utterances
+from kdc.records import Utterance
+
+
+def test_json_lines_with_gaps_numbers_and_keys_that_vary(write):
+    path = write("a.jsonl", '{"text": ""}\n\n{"Query": "a", "intent": 7}\n\ufeff{"text": null, "group": 1}')
+    assert read_utterances(path) == [Utterance(""), Utterance("a", "7"), Utterance("", group="1")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('\n{"text": "a", "label": "x"}\n{"text": "b",}', "line 3: is not valid JSON"),
+        ('[\n{"text": "a"}\n{"text": "b"}]', "line 3: is not valid JSON"),
+        ('{"text": "a", "label": "x"}\n{"text": "b"}', "line 2: has no label column"),
+        ('[{"text": "a", "label": "x"}, {"text": "b", "label": null}]', "row 2: has no label"),
+        ('{"text": "a", "label": ["x", "y"]}', "`label` must be a name"),
+        ('{"messages": [{"text": "a"}]}', "holds conversations"),
+        pytest.param("[" * 100_000 + "]" * 100_000, "not valid JSON .*depth", id="deep"),
+    ],
+)
+def test_a_fault_is_placed(write, content, message):
+    with pytest.raises(DataError, match=message):
+        read_utterances(write("a.json", content), labelled=True)
+
+
+def test_stdin_is_read_as_it_arrives(pipe):
+    waiting = pipe('{"text": "a"}', '{"text": "b"}')
+    rows = iter_utterances("-")
+    assert (next(rows), len(waiting)) == (Utterance("a"), 1)
+    assert list(rows) == [Utterance("b")]
+
+
+def test_stdin_may_be_bare_lines_a_table_or_nothing(pipe):
+    pipe("query", "text me, please")
+    assert read_utterances("-") == [Utterance("query"), Utterance("text me, please")]
+    pipe("text,label", "a,x")
+    assert read_utterances("-") == [Utterance("a", "x")]
+    pipe()
+    assert read_utterances("-") == []
+
+
+def test_a_cut_gzip_file_gives_no_rows(write):
+    with pytest.raises(DataError, match="not a whole gzip file"):
+        next(iter_utterances(write("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 99)[:-9])))
+
+
+def test_limits_on_size(write, monkeypatch):
+    monkeypatch.setattr("kdc.readers.text.MAX_UNPACKED", 2**20)
+    monkeypatch.setattr("kdc.readers.text.MAX_LINE", 1000)
+    with pytest.raises(DataError, match="unpacks to more than the limit of 1 MiB"):
+        read_utterances(write("a.jsonl.gz", gzip.compress(b"\n" * (2**20 + 1))))
+    with pytest.raises(DataError, match="line past the limit of 1,000"):
+        read_utterances(write("a.jsonl", "a" * 1001))
+
+
+def test_a_missing_file_and_a_folder_of_splits(write, tmp_path):
+    with pytest.raises(DataError, match="no such file"):
+        read_conversations(tmp_path / "absent.jsonl")
+    for name in "train.json", "test.json":
+        write(name, [{"text": "a"}])
+    with pytest.raises(DataError, match=r"name a file .* test\.json, train\.json"):
+        read_utterances(tmp_path)

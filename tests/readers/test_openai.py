@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from kdc.errors import KdcError
+from kdc.limits import MAX_TEXT
+from kdc.readers import iter_messages, read_conversations
+from kdc.readers.openai import trim
+from kdc.records import Conversation, Message
+
+CALLS = [{"id": key, "type": "function", "function": {"name": "sky", "arguments": key}} for key in "ab"]
+MESSAGES = [
+    {"role": "developer", "content": "Be brief."},
+    {"role": "user", "name": "ann", "content": [{"type": "text", "text": "rain?"}, {"type": "image_url"}]},
+    {"role": "assistant", "content": None, "tool_calls": CALLS},
+    {"role": "tool", "tool_call_id": "a", "content": "dry"},
+    {"role": "tool", "tool_call_id": "b", "content": "wet"},
+    {"role": "assistant", "function_call": {"name": "cab", "arguments": "{}"}},
+    {"role": "function", "name": "cab", "content": "booked"},
+    {"role": "assistant"},
+    {"role": "user", "content": "thanks"},
+]
+TEXTS = ["Be brief.", "rain?", "sky a sky b", "dry", "wet", "cab {}", "booked", "", "thanks"]
+
+
+def test_content_may_be_null_absent_or_parts():
+    [chat] = read_conversations([{"messages": MESSAGES}])
+    assert [m.text for m in chat.messages] == [m.text for m in iter_messages(MESSAGES)] == TEXTS
+    assert {i: m.parents for i, m in enumerate(chat.messages) if m.parents} == {3: (2,), 4: (2,), 6: (5,)}
+    assert (chat.messages[1].speaker, chat.messages[1].role) == ("ann", "user")
+
+
+@pytest.mark.parametrize(
+    ("keep", "kept"),
+    [([], [0, 8]), ([1], [0, 1, 8]), ([3], [0, 2, 3, 4, 8]), ([2], [0, 2, 3, 4, 8]), ([6], [0, 5, 6, 8])],
+)
+def test_trimming_keeps_instructions_and_whole_tool_exchanges(keep, kept):
+    [chat] = read_conversations([{"model": "m", "messages": MESSAGES}])
+    assert trim(chat, keep) == {"model": "m", "messages": [MESSAGES[i] for i in kept]}
+
+
+def test_a_last_message_that_is_a_result_brings_its_call():
+    assert trim(read_conversations([MESSAGES[:5]])[0], []) == [MESSAGES[0], *MESSAGES[2:5]]
+
+
+@pytest.mark.parametrize("content", [MESSAGES, json.dumps(MESSAGES), "\n".join(map(json.dumps, MESSAGES))])
+def test_a_bare_list_is_written_back_as_one(write, content):
+    [chat] = read_conversations(write("a.json", content))
+    assert trim(chat, range(9)) == MESSAGES
+
+
+def test_a_very_long_message_is_cut_for_the_model_only(caplog):
+    source = [{"role": "user", "content": "a" * (MAX_TEXT + 1)}]
+    [chat] = read_conversations(source)
+    assert (len(chat.messages[0].text), trim(chat, [])) == (MAX_TEXT, source)
+    assert "read only to character 100,000: 1" in caplog.text
+
+
+def test_other_conversations_cannot_be_written_back():
+    with pytest.raises(KdcError, match="only OpenAI-style"):
+        trim(Conversation([Message("a")]), [])

@@ -1,0 +1,70 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kdc.errors import KdcError
+from kdc.records import Conversation, Message, Utterance
+from kdc.splitting import split
+
+
+def rows_of(**counts):
+    return [Utterance(f"{label} {i}", label) for label, count in counts.items() for i in range(count)]
+
+
+def test_a_file_sorted_by_label_gives_each_label_its_share():
+    train, dev = split(rows_of(a=100, b=30, c=10))
+    assert Counter(row.label for row in dev) == {"a": 10, "b": 3, "c": 1}
+    assert len(train) == 126
+
+
+def test_a_label_with_one_example_stays_in_train():
+    train, dev = split(rows_of(a=10, lone=1), dev_share=0.9)
+    assert Utterance("lone 0", "lone") in train
+    assert len(dev) == 9
+
+
+def test_small_labels_fill_dev_together():
+    _, dev = split(rows_of(**{f"label{i}": 4 for i in range(50)}))
+    assert len(dev) == 20
+
+
+def test_dev_is_empty_only_if_it_must_be():
+    assert len(split(rows_of(a=2))[1]) == 1
+    assert split(rows_of(a=1, b=1))[1] == []
+    assert split(rows_of(a=20), dev_share=0)[1] == []
+
+
+def test_groups_that_span_labels_give_about_the_share():
+    rows = [Utterance(f"{user} {i}", "abc"[i % 3], group=user) for user in range(100) for i in range(6)]
+    assert len(split(rows)[1]) == 60
+
+
+def test_conversations_and_seeds():
+    chats = [Conversation([Message(str(i))]) for i in range(30)]
+    assert [len(part) for part in split(chats)] == [27, 3]
+    assert split(chats, seed=1) != split(chats, seed=2)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(KdcError, match="below 1, not 10"):
+        split([], dev_share=10)
+    with pytest.raises(KdcError, match="not dict"):
+        split([{"text": "a"}])
+
+
+utterances = st.builds(
+    Utterance, st.text("xy", max_size=3), st.sampled_from("abcd"), group=st.none() | st.sampled_from("ghijk")
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(utterances, max_size=40), st.floats(0, 0.99), st.randoms())
+def test_a_split_loses_nothing_divides_no_group_and_ignores_order(rows, share, random):
+    train, dev = split(rows, share)
+    assert Counter(train + dev) == Counter(rows)
+    assert {row.label for row in train} == {row.label for row in rows}
+    assert {row.group for row in train} & {row.group for row in dev} <= {None}
+    random.shuffle(rows)
+    assert split(rows, share) == (train, dev)
