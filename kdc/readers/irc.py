@@ -26,6 +26,7 @@ _SPEECH = (
     re.compile(r"\s*<[ @+%~&]?([^<>]{1,100})>(.*)"),
     re.compile(r"\s*\*\s+(\S+)(.*)"),  # An action.
     re.compile(r"\s*-([^\s:(/]{1,100})(?:[:(/]\S*)?-(\s.*|$)"),  # A notice.
+    re.compile(r"\s*\(([^\s/]{1,100})/#\S+\)(.*)"),  # Said to the channel's operators.
     re.compile(r"\t[@+%~&]?([^\s]+)\t(.*)"),  # WeeChat's columns.
 )
 _COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
@@ -47,7 +48,7 @@ class _Clock:
         hour = int(stamp["hour"])
         if stamp["half"]:
             hour = hour % 12 + (12 if stamp["half"] in "Pp" else 0)
-        if stamp["half"] or not 1 <= hour <= 12:
+        if stamp["half"] or hour > 12:
             self.hours = 24
         if stamp["date"]:
             self.midnight = _day(stamp["date"])

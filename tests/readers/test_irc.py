@@ -42,6 +42,7 @@ def test_every_line_keeps_its_number(write, tmp_path):
         ("Mar 01 14:05:09 <ann>\thi there", "2000-01-01 14:05:09"),
         ("[14:05] -ann:#help- hi there", "2000-01-01 14:05"),
         ("[14:05] -ann(a@b-c)- hi there", "2000-01-01 14:05"),
+        ("[14:05] (ann/#help) hi there", "2000-01-01 14:05"),
         ("<ann> hi there", None),
     ],
 )
@@ -53,6 +54,10 @@ def test_the_usual_forms_of_a_line(write, line, time):
 def minutes(stamps):
     times = [message.time for message in irc.messages(text.STDIN, [f"[{s}] <a> b" for s in stamps])]
     return [(time - times[0]) // timedelta(minutes=1) for time in times]
+
+
+def test_a_twelve_hour_clock_may_start_again_at_zero():
+    assert minutes(["11:59", "00:00", "01:00"]) == [0, 1, 61]
 
 
 def test_a_late_line_is_not_a_new_day():
