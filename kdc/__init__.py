@@ -3,20 +3,50 @@
 Names are imported on first use, so that `import kdc` does not load TensorFlow.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# oneDNN prepares a kernel for each new shape, and these models' shapes change at every step.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 if TYPE_CHECKING:
+    from kdc.datasets.invocations import extract_invocations as extract_invocations
+    from kdc.datasets.resampling import resample_inclusion as resample_inclusion
+    from kdc.datasets.sources import iter_conversations as iter_conversations
+    from kdc.datasets.sources import iter_utterances as iter_utterances
+    from kdc.datasets.sources import read_conversations as read_conversations
+    from kdc.datasets.sources import read_utterances as read_utterances
+    from kdc.dialogue.model import DialogueModel as DialogueModel
     from kdc.errors import KdcError as KdcError
+    from kdc.loading import load as load
+    from kdc.readers import iter_messages as iter_messages
     from kdc.records import Conversation as Conversation
     from kdc.records import Message as Message
     from kdc.records import Utterance as Utterance
+    from kdc.routing.model import DomainClassifier as DomainClassifier
+    from kdc.serving.export import export as export
+    from kdc.splitting import split as split
+    from kdc.spool import Spool as Spool
 
 _HOMES = {
     "Conversation": "records",
+    "DialogueModel": "dialogue.model",
+    "DomainClassifier": "routing.model",
     "KdcError": "errors",
     "Message": "records",
+    "Spool": "spool",
     "Utterance": "records",
+    "export": "serving.export",
+    "extract_invocations": "datasets.invocations",
+    "iter_conversations": "datasets.sources",
+    "iter_messages": "readers",
+    "iter_utterances": "datasets.sources",
+    "load": "loading",
+    "read_conversations": "datasets.sources",
+    "read_utterances": "datasets.sources",
+    "resample_inclusion": "datasets.resampling",
+    "split": "splitting",
 }
 __all__ = sorted(_HOMES)
 

@@ -41,3 +41,13 @@ class Link:
     parent: int  # Its own index starts a thread.
     thread: int  # The index of the message that started its thread.
     score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A reply that was offered, and how likely the model finds it."""
+
+    index: int  # Its place among the candidates.
+    text: str
+    score: float  # The mean log probability of its pieces, which does not favour short replies.
+    log_probability: float

@@ -3,7 +3,9 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
+from hashlib import blake2b
+from itertools import starmap
+from typing import NamedTuple, TypeVar
 
 from kdc.errors import KdcError
 from kdc.records import Conversation, Utterance
@@ -17,26 +19,43 @@ def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tupl
     Each label gives about `dev_share` of its rows and keeps at least one, and a `group` stays whole.
     Dev is empty only if nothing can be spared or `dev_share` is 0.
     """
+    rows = list(rows)
+    train, dev = split_numbers(rows, dev_share, seed)
+    return [rows[number] for number in train], [rows[number] for number in dev]
+
+
+def split_numbers(
+    rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0
+) -> tuple[list[int], list[int]]:
+    """The row numbers of `split`, found without holding the rows."""
     if not 0 <= dev_share < 1:
         raise KdcError(f"dev_share must be at least 0 and below 1, not {dev_share!r}")
     units = _units(rows)
     random.Random(seed).shuffle(units)
-    held = _hold_out([Counter(map(_label, unit)) for unit in units], dev_share)
-    train = [row for index, unit in enumerate(units) if index not in held for row in unit]
-    return train, [row for index in sorted(held) for row in units[index]]
+    held = _hold_out([Counter(key.label for key in unit) for unit in units], dev_share)
+    train = [key.number for index, unit in enumerate(units) if index not in held for key in unit]
+    return train, [key.number for index in sorted(held) for key in units[index]]
 
 
-def _label(row: Utterance | Conversation) -> str:
-    return getattr(row, "label", None) or ""
+class _Key(NamedTuple):
+    digest: bytes
+    label: str
+    group: str | None
+    number: int
 
 
-def _units(rows: Iterable[Record]) -> list[list[Record]]:
+def _key(number: int, row: Utterance | Conversation) -> _Key:
+    if not isinstance(row, Utterance | Conversation):
+        raise KdcError(f"split takes records, not {type(row).__name__}; see kdc.read_utterances")
+    digest = blake2b(repr(row).encode(), digest_size=12).digest()
+    return _Key(digest, getattr(row, "label", None) or "", getattr(row, "group", None), number)
+
+
+def _units(rows: Iterable[Record]) -> list[list[_Key]]:
     """What goes to one side whole, in an order that its content alone decides."""
-    units: dict[str | int, list[Record]] = defaultdict(list)
-    for index, row in enumerate(sorted(rows, key=repr)):
-        if not isinstance(row, Utterance | Conversation):
-            raise KdcError(f"split takes records, not {type(row).__name__}; see kdc.read_utterances")
-        units[getattr(row, "group", None) or index].append(row)
+    units: dict[str | int, list[_Key]] = defaultdict(list)
+    for key in sorted(starmap(_key, enumerate(rows))):
+        units[key.group or key.number].append(key)
     return list(units.values())
 
 

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from kdc.cli import console
+from kdc.cli import add, check, console, demo, evaluate, export, prepare, reply, route, train
+from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
 
 app = typer.Typer(
@@ -13,10 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (demo.demo, check.check, evaluate.evaluate, route.route, add.add, reply.reply, export.export):
+    app.command()(command)
+app.add_typer(train.app, name="train")
+app.add_typer(prepare.app, name="prepare")
 
 
 def main() -> None:
     """Run a command. A user's mistake is a line on stderr and exit status 1."""
+    if any(argument.startswith("tfds:") for argument in sys.argv):
+        start_tensorflow()
     try:
         with console.notes():
             app()

@@ -1,0 +1,1 @@
+"""Attention based dialogue context selection (ABDCS), its baselines, and a variant that copies."""

@@ -1,0 +1,1 @@
+"""What the model families share in training: the gradient step, the teacher, batching and TensorBoard."""

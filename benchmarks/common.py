@@ -1,0 +1,38 @@
+"""What the benchmarks share: their arguments, a record of finished runs, and Markdown tables."""
+
+import argparse
+import json
+from pathlib import Path
+
+RUNS = Path(__file__).parent / "runs"
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of corpora")
+    parser.add_argument("--runs", type=Path, default=RUNS, help="where finished runs are kept")
+    return parser
+
+
+def splits(folder, read):
+    """Train, dev and test."""
+    return [read(folder / f"{split}.jsonl.gz") for split in ("train", "dev", "test")]
+
+
+def once(folder, name, run, *inputs, **options):
+    """Run something, unless its figures are on record. Delete the record to measure again."""
+    record = folder / f"{name}.json"
+    if not record.exists():
+        figures = run(*inputs, **options)
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(figures))
+    return json.loads(record.read_text())
+
+
+def table(header, rows):
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        print(
+            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+        )
+    print(flush=True)

@@ -1,0 +1,197 @@
+"""The default router beside its peers, adding domains, and what each ingredient gives."""
+
+import json
+import pickle
+import random
+import resource
+import subprocess
+import sys
+import time
+from unittest import mock
+
+import numpy as np
+import peers
+from common import arguments, once, splits, table
+
+import kdc
+from kdc.routing.settings import RouterSettings
+
+CORPORA = ("clinc150", "banking77", "skills-70", "skills-90", "sgd-routing")
+PARTS = ("kdc", "peers", "paper", "add", "ablation")
+ABLATIONS = {
+    "clinc150": {
+        "all": {"epochs": 5},
+        "no pretrained encoder": {"epochs": 5, "pretrained": None},
+        "no distillation from it": {"epochs": 5, "meaning_weight": 0.0},
+        "no adversarial step": {"epochs": 5, "adversarial": 0.0},
+    },
+    "skills-70": {
+        "all": {"epochs": 2, "adversarial": 0.0},
+        "no rivals": {"epochs": 2, "adversarial": 0.0, "rival_weight": 0.0},
+        "no tastes": {"epochs": 2, "adversarial": 0.0, "taste_rank": 0},
+        "no attention losses": {"epochs": 2, "adversarial": 0.0, "supervised": False, "distilled": False},
+    },
+}
+
+
+def command(*words):
+    """Run kdc, and return what it printed and the seconds that it took."""
+    start = time.perf_counter()
+    printed = subprocess.run(
+        [sys.executable, "-m", "kdc", *map(str, words)], stdout=subprocess.PIPE, check=True
+    ).stdout
+    return printed.decode(), time.perf_counter() - start
+
+
+def by_command(folder, model, *options):
+    _, seconds = command(
+        "train", "domains", folder / "train.jsonl.gz", "--dev", folder / "dev.jsonl.gz", "-o", model, *options
+    )
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6  # The most of any run so far.
+    figures = json.loads(command("evaluate", model, folder / "test.jsonl.gz")[0])
+    export = kdc.export(kdc.load(model), model.with_suffix(""))
+    size = sum(path.stat().st_size for path in export.rglob("*")) / 1e6
+    return figures | {"seconds": seconds, "gigabytes": peak, "megabytes": size}
+
+
+class RememberingEncoder:
+    """The default sentence encoder, which reads each text once over all the runs that are not timed."""
+
+    def __init__(self, path):
+        from kdc.routing.pretrained import PretrainedEncoder
+
+        self.encoder, self.path = PretrainedEncoder(RouterSettings.pretrained), path
+        self.known = pickle.loads(path.read_bytes()) if path.exists() else {}
+        self.pieces = self.encoder.pieces
+
+    def encode(self, texts):
+        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(new, zip(*self.encoder.encode(new), strict=True), strict=True))
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_bytes(pickle.dumps(self.known))
+        return tuple(map(np.array, zip(*(self.known[text] for text in texts), strict=True)))
+
+
+def trained(train, dev, encoder, **settings):
+    with mock.patch("kdc.routing.groundwork.PretrainedEncoder", lambda _: encoder):
+        model = kdc.DomainClassifier.from_examples(train, **settings)
+    model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev), verbose=0)
+    return model
+
+
+def top1(model, rows):
+    return model.evaluate(model.dataset(rows), return_dict=True, verbose=0)["top1"]
+
+
+def adding(folder, runs, encoder):
+    """Train on 135 intents, and add 15 others, drawn at random, with ten examples each."""
+    train, dev, test = splits(folder, kdc.read_utterances)
+    draw = random.Random(0)
+    new = draw.sample(sorted({row.label for row in peers.in_scope(train)}), 15)
+    old_train, old_dev, old_test = (
+        [row for row in rows if row.label not in new] for rows in (train, dev, test)
+    )
+    examples = [row for name in new for row in draw.sample([row for row in train if row.label == name], 10)]
+    (runs / "new.jsonl").write_text(
+        "\n".join(json.dumps({"text": row.text, "label": row.label}) for row in examples)
+    )
+    if not (runs / "old.keras").exists():
+        trained(old_train, old_dev, encoder).save(runs / "old.keras")
+    _, seconds = command("add", runs / "old.keras", runs / "new.jsonl", "-o", runs / "grown.keras")
+    old, grown = kdc.load(runs / "old.keras"), kdc.load(runs / "grown.keras")
+    return [
+        top1(old, old_test),
+        top1(grown, old_test),
+        top1(grown, [row for row in test if row.label in new]),
+        seconds,
+    ]
+
+
+def peer(data, scorer, **options):
+    train, dev, test = data
+    train = peers.in_scope(train)
+    domains = sorted({row.label for row in train})
+    return peers.figures(scorer(train, (dev, test), domains, **options), dev, test, domains)
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--corpora", nargs="+", default=CORPORA, choices=CORPORA)
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
+    options = parser.parse_args()
+    runs, rows = options.runs, []
+
+    def show(name, corpus, *flags):
+        figures = once(
+            runs,
+            f"{name} {corpus}",
+            by_command,
+            options.data / corpus,
+            runs / f"{name}-{corpus}.keras",
+            *flags,
+        )
+        keys = (
+            "top1",
+            "top3",
+            "ece",
+            "accuracy",
+            "oos_recall",
+            "oos_auroc",
+            "seconds",
+            "gigabytes",
+            "megabytes",
+        )
+        table(
+            [f"{name}, {corpus}", *keys],
+            [["", *(f"{figures[key]:.4g}" if key in figures else "" for key in keys)]],
+        )
+
+    if "paper" in options.parts:
+        show("paper", "clinc150", "--recipe", "paper", "--epochs", 12, "--learning-rate", 0.002)
+        show("paper", "skills-70", "--recipe", "paper", "--epochs", 6, "--learning-rate", 0.002)
+    for corpus in options.corpora if "kdc" in options.parts else ():
+        show("best", corpus)
+    if not {"peers", "add", "ablation"} & set(options.parts):
+        return
+
+    encoder = RememberingEncoder(runs / "sentences.pickle")
+    for corpus in options.corpora if "peers" in options.parts else ():
+        data = splits(options.data / corpus, kdc.read_utterances)
+        scorers = {
+            "fastText": (peers.fasttext_scores, {}),
+            "MiniLM + head": (peers.minilm_scores, {"encode": lambda texts: encoder.encode(texts)[0]}),
+        }
+        if any(row.history for row in data[0]):
+            scorers["fastText with context"] = peers.fasttext_scores, {"with_context": True}
+        if not any(row.enabled for row in data[0]):
+            scorers["TF-IDF + SVM"] = peers.svm_scores, {}
+        for name, (scorer, settings) in scorers.items():
+            figures = once(runs, f"peer {corpus} {name}", peer, data, scorer, **settings)
+            rows.append(
+                [
+                    corpus,
+                    name,
+                    *(figures.get(key, "") for key in ("plain", "mask", "bonus", "accuracy", "oos_recall")),
+                ]
+            )
+    if rows:
+        table(["Corpus", "Peer", "Top-1", "With a mask", "With a bonus", "accuracy", "oos_recall"], rows)
+    if "add" in options.parts:
+        table(
+            ["Old, before", "Old, after", "New", "Seconds"],
+            [once(runs, "add", adding, options.data / "clinc150", runs, encoder)],
+        )
+    for corpus, ablations in ABLATIONS.items() if "ablation" in options.parts else ():
+        train, dev, _ = splits(options.data / corpus, kdc.read_utterances)
+
+        def run(settings, train=train, dev=dev):
+            return top1(trained(train, dev, encoder, **settings), dev)
+
+        table(
+            [corpus, "Dev top-1"],
+            [[name, once(runs, f"ablation {corpus} {name}", run, each)] for name, each in ablations.items()],
+        )
+
+
+if __name__ == "__main__":
+    main()

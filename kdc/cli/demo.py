@@ -1,0 +1,74 @@
+"""`kdc demo`: the whole round on two small made-up corpora, with no network."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kdc
+from kdc.cli import console
+from kdc.cli.quiet import start_tensorflow
+from kdc.datasets.demo import demo_conversations, demo_utterances
+
+_REQUEST = "will it rain today"
+_USERS = (("sky_a", "pizza", "alarm"), ("sky_b", "lights"))
+_TALK = (
+    "help me plan my trip",
+    "where are you going?",
+    "I am going to Lima",
+    "what will you eat?",
+    "I would like curry",
+    "anything else?",
+    "which city was it?",
+)
+
+
+def demo(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", file_okay=False, help="A folder to keep the models in.")
+    ] = None,
+) -> None:
+    """Train, evaluate, export and use a router and a dialogue model."""
+    start_tensorflow()
+    with tempfile.TemporaryDirectory() as scratch:
+        _route(output or Path(scratch))
+        _talk(output or Path(scratch))
+
+
+def _route(folder: Path) -> None:
+    from kdc.cli.progress import fit
+
+    rest, test = kdc.split(demo_utterances())
+    train, dev = kdc.split(rest)
+    _heading(f"A router, trained on {len(train):,} requests from simulated users")
+    model = kdc.DomainClassifier.from_examples(train, pretrained=None, epochs=6)
+    fit(model, train, dev, every_epoch=False)
+    figures = model.evaluate(model.dataset(test), return_dict=True, verbose=0)
+    console.stdout.print(
+        f"On {len(test)} unseen requests: top-1 {figures['top1']:.1f}%, top-3 {figures['top3']:.1f}%"
+    )
+    model.save(folder / "router.keras")
+    exported = kdc.load(version := kdc.export(model, folder / "router"))
+    console.stdout.print(f"Exported as version {version.name} of a SavedModel, which is asked {_REQUEST!r}:")
+    for enabled in _USERS:
+        answer = exported.route(_REQUEST, enabled)
+        console.stdout.print(f"  a user with {', '.join(enabled)} gets {answer.domain} ({answer.score:.2f})")
+
+
+def _talk(folder: Path) -> None:
+    from kdc.cli.progress import fit
+
+    train, dev = kdc.split(demo_conversations())
+    _heading(f"A dialogue model, trained on {len(train)} conversations")
+    model = kdc.DialogueModel.from_examples(train, word_width=32, units=32, decoder_units=64, epochs=8)
+    fit(model, train, dev, every_epoch=False)
+    model.save(folder / "dialogue.keras")
+    reply = model.reply(_TALK)
+    for weight, turn in zip(model.attention([*_TALK, reply]).attention[-1], _TALK, strict=True):
+        console.stdout.print(f"  attention {weight:.2f}  {turn}")
+    console.stdout.print(f"  It replies:     {reply}")
+
+
+def _heading(text: str) -> None:
+    console.stdout.print(f"\n{text}", style="bold")

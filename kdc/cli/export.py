@@ -1,0 +1,19 @@
+"""`kdc export`: a SavedModel for TF Serving."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kdc
+from kdc.cli import models
+
+
+def export(
+    model: models.Saved,
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", file_okay=False, help="The folder of versions.")
+    ],
+) -> None:
+    """Write the next version of a SavedModel, and print its path."""
+    print(kdc.export(models.open_model(model, "save", "give the .keras file, not its export"), directory))

@@ -1,0 +1,41 @@
+"""Training's progress, on stderr."""
+
+from typing import Any
+
+import keras
+from rich.progress import Progress
+
+from kdc.cli import console
+
+
+class ShowProgress(keras.callbacks.Callback):
+    """A bar at a terminal, and a line for each epoch."""
+
+    def __init__(self, bar: Progress, every_epoch: bool) -> None:
+        super().__init__()
+        self.bar = bar
+        self.every_epoch = every_epoch
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.task = self.bar.add_task("Training", total=self.params["epochs"] * self.params["steps"])
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.bar.advance(self.task)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        shown = [name for name in logs if name == "loss" or (name.startswith("val_") and "loss" not in name)]
+        figures = ", ".join(f"{name.replace('val_', 'dev ')} {logs[name]:.4g}" for name in shown)
+        if self.every_epoch:
+            console.stderr.print(f"Epoch {epoch + 1}/{self.params['epochs']}: {figures}")
+
+
+def fit(model: Any, train: Any, dev: Any, logdir: object = None, every_epoch: bool = True) -> None:
+    """A plain `fit` on records."""
+    boards = [keras.callbacks.TensorBoard(str(logdir))] if logdir else []
+    with Progress(console=console.stderr, transient=True, disable=not console.stderr.is_terminal) as bar:
+        model.fit(
+            model.dataset(train, shuffle=True),
+            validation_data=model.dataset(dev) if len(dev) else None,
+            callbacks=[ShowProgress(bar, every_epoch), *boards],
+            verbose=0,
+        )

@@ -1,0 +1,26 @@
+"""Starting TensorFlow without its log lines."""
+
+import logging
+import os
+import sys
+from functools import cache
+
+
+@cache
+def start_tensorflow() -> None:
+    """Some lines are written before TensorFlow reads its log level, so stderr is shut while it starts."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    sys.stderr.flush()
+    kept = os.dup(2)
+    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+    for name in ("tensorflow", "absl", "huggingface_hub"):
+        logging.getLogger(name).setLevel(logging.ERROR)

@@ -1,0 +1,64 @@
+"""`kdc route`: where requests go."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from typing import Annotated, Any
+
+import typer
+
+from kdc.answers import Route
+from kdc.cli import console, models, reading
+from kdc.errors import KdcError
+from kdc.records import Utterance
+
+log = logging.getLogger(__name__)
+
+COLUMNS = {
+    "text": lambda record: record["text"],
+    "domain": lambda record: record["domain"] or "(rejected)",
+    "score": lambda record: f"{record['score']:.2f}",
+    "then": lambda record: ", ".join(f"{other.domain} {other.score:.2f}" for other in record["ranked"][1:3]),
+    "attention": lambda record: ", ".join(
+        f"{name} {weight:.2f}" for name, weight in record["attention"].items()
+    ),
+}
+
+
+def route(
+    model: models.Answering,
+    data: Annotated[str | None, typer.Argument(help="Utterances, or - for stdin.")] = None,
+    text: Annotated[str | None, typer.Option(help="One request, in place of DATA.")] = None,
+    enabled: Annotated[str, typer.Option(metavar="A,B", help="The domains that its user has enabled.")] = "",
+    history: Annotated[
+        list[str] | None, typer.Option(help="An earlier turn. Repeat it, oldest first.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many domains to rank.")] = 5,
+    only_enabled: Annotated[
+        bool, typer.Option("--only-enabled", help="Never name a domain that is not enabled.")
+    ] = False,
+    columns: reading.Columns = None,
+) -> None:
+    """Route requests, with a line of output for each."""
+    if (data is None) == (text is None):
+        raise KdcError("give either DATA (- for stdin) or --text")
+    if data is not None and (enabled or history):
+        raise KdcError("--enabled and --history go with --text; rows of DATA carry their own")
+    router = models.open_model(model, "route", "give one from `kdc train domains`")
+    if data is None:
+        rows: Iterable[Utterance] = [
+            Utterance(str(text), None, tuple(enabled.split(",")), tuple(history or ()))
+        ]
+    else:
+        rows = reading.iter_utterances(data, columns)
+    asked, routed = tee(rows)
+    console.emit(records(asked, router.route_all(routed, top=top, only_enabled=only_enabled)), COLUMNS)
+
+
+def records(rows: Iterable[Utterance], routes: Iterable[Route]) -> Iterator[dict[str, Any]]:
+    unknown: set[str] = set()
+    for row, answer in zip(rows, routes, strict=True):
+        unknown.update(answer.unknown_enabled)
+        yield {"text": row.text} | {name: getattr(answer, name) for name in Route.__slots__}
+    if unknown:
+        log.warning(f"Ignored {len(unknown):,} enabled names that the model lacks, such as {min(unknown)!r}.")

@@ -1,0 +1,136 @@
+"""The dialogue model as a Keras model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kdc.dialogue.batch import Talk
+from kdc.dialogue.feeding import CONTEXT, LAST, conversation_dataset, index_windows
+from kdc.dialogue.graph import dialogue_graph
+from kdc.dialogue.network import DialogueNetwork, log
+from kdc.dialogue.settings import DialogueSettings
+from kdc.dialogue.speaker import Speaker
+from kdc.errors import KdcError
+from kdc.layers.noise import Noise
+from kdc.layers.tokenizer import Tokenizer
+from kdc.layers.vocabulary import count_words, learn_pieces
+from kdc.records import Conversation
+from kdc.reports.heatmap import heatmap
+from kdc.serving.graph import Graph
+from kdc.training.model import Model
+from kdc.training.tally import Tally, percent
+
+_BATCH_BYTES = 40_000  # Of text, in a batch of long windows. Word attention grows with their square.
+_HEAT_MAPS = 4
+
+
+class Lesson(NamedTuple):
+    talk: Talk
+    kinds: tf.Tensor  # [pieces] What the label says of each piece's turn.
+
+
+@keras.saving.register_keras_serializable("kdc")
+class DialogueModel(Speaker, Model):
+    """Predicts each turn of a conversation from the earlier turns that it selects.
+
+    A dataset element is `({"conversation": strings}, kinds)`. Each string is up to `window` turns joined
+    by line breaks, and `kinds[row, turn]` is 0 for a turn that is only context, 1 for one that is scored,
+    and 2 for a scored turn that ends its conversation. `predict` gives each turn's log probability.
+
+    Example:
+        >>> model = DialogueModel.from_examples(train)  # doctest: +SKIP
+        >>> model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))  # doctest: +SKIP
+        >>> model.reply(["I am going to Oslo", "Noted.", "which city was it?"])  # doctest: +SKIP
+    """
+
+    settings: DialogueSettings
+    shown: ClassVar = {
+        "loss": tf.identity,
+        "ppl": tf.exp,
+        "ppl_last": tf.exp,
+        "wer": percent,
+        "wer_last": percent,
+    }
+
+    def __init__(self, pieces: Sequence[str], settings: DialogueSettings | dict[str, Any]) -> None:
+        super().__init__()
+        self.settings = DialogueSettings(**settings) if isinstance(settings, dict) else settings
+        self.tokenizer = Tokenizer(pieces, fold=False)
+        self.assemble()
+
+    @classmethod
+    def from_examples(cls, conversations: Sequence[Conversation], **changes: Any) -> Self:
+        """A compiled model with a vocabulary for these conversations. Keywords change `DialogueSettings`."""
+        settings = DialogueSettings().but(**changes)
+        sizes = index_windows(conversations, settings.window)[:, -1]
+        if not sizes.any():
+            raise KdcError("There are no turns to learn from.")
+        fitting = _BATCH_BYTES // max(int(np.percentile(sizes, 95)), 1)
+        sized = {
+            "batch_size": max(min(settings.batch_size, max(len(sizes) // 100, 4), fitting), 1),
+            "epochs": int(np.clip(round(140 * len(sizes) ** -0.4), 2, 30)),
+        }
+        texts = (message.text for conversation in conversations for message in conversation.messages)
+        pieces = learn_pieces(count_words(texts, fold=False), settings.vocabulary)
+        return cls.create(len(sizes), pieces, settings.but(**sized | changes))
+
+    def dataset(self, conversations: Sequence[Conversation], shuffle: bool = False) -> tf.data.Dataset:
+        """Batches for `fit`, `evaluate` and `predict`, with long conversations in windows."""
+        settings = self.settings
+        return conversation_dataset(
+            conversations, settings.window, settings.batch_size, shuffle, settings.seed
+        )
+
+    def new_network(self) -> DialogueNetwork:
+        return DialogueNetwork(self.settings, self.tokenizer.size)
+
+    def call(self, features: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        talk = Talk.read(features["conversation"], self.tokenizer, last=self.settings.window)
+        forecast = self.network.forecast(talk, Noise.fresh(training))
+        each = log(self.network.probability_of(talk.pieces.values, forecast))
+        return talk.turns.pad(
+            tf.math.unsorted_segment_sum(each, talk.pieces.rows, talk.pieces.size), self.settings.window
+        )
+
+    def prepare(self, features: dict[str, tf.Tensor], label: tf.Tensor, noise: Noise) -> Lesson:
+        talk = Talk.read(features["conversation"], self.tokenizer)
+        return Lesson(talk, talk.by_piece(label))
+
+    def tallies(self, batch: Lesson, noise: Noise) -> dict[str, Tally]:
+        targets, forecast = batch.talk.pieces.values, self.network.forecast(batch.talk, noise)
+        scored, last = tf.not_equal(batch.kinds, CONTEXT), tf.equal(batch.kinds, LAST)
+        tallies = {}
+        if noise:
+            surprise = -log(self.network.probability_of(targets, forecast))
+        else:  # Finding the likeliest piece would slow training, so WER is left to evaluation.
+            every = self.network.probabilities(forecast)
+            own = tf.gather(every, targets, batch_dims=1)
+            surprise, wrong = -log(own), own < tf.reduce_max(every, 1)
+            tallies = {"wer": Tally.of(wrong, scored), "wer_last": Tally.of(wrong, last)}
+        loss = Tally.of(surprise, scored)
+        return {"loss": loss, "ppl": loss, "ppl_last": Tally.of(surprise, last)} | tallies
+
+    def dev_score(self, logs: dict[str, float]) -> float:
+        return -logs["val_ppl"]
+
+    def summarize(self, features: dict[str, tf.Tensor]) -> None:
+        if self.settings.parts.selection:
+            for number, text in enumerate(features["conversation"].numpy()[:_HEAT_MAPS]):
+                tf.summary.image(
+                    f"attention/{number}", heatmap(self.attention(text.decode().split("\n")))[None]
+                )
+
+    @cached_property
+    def graph(self) -> Graph:
+        return dialogue_graph(self.network, self.tokenizer)
+
+    @property
+    def facts(self) -> dict[str, Any]:  # type: ignore[override]
+        return {"variant": self.settings.variant, "window": self.settings.window}
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"pieces": self.tokenizer.pieces}

@@ -1,0 +1,51 @@
+"""A dialogue model's settings."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kdc.errors import KdcError
+from kdc.training.settings import Settings, require
+
+
+class Parts(NamedTuple):
+    """What a variant is made of."""
+
+    flat: bool = False  # The decoder runs on through the joined turns.
+    summary: bool = False  # It is given the state of an LSTM over the earlier turns.
+    selection: bool = False  # It is given the context that attention selects.
+    words: bool = False  # It attends over the earlier turns' words at each step.
+    copying: bool = False  # It may copy those words, and selection knows how far back a turn lies.
+
+
+VARIANTS = {
+    "abdcs-copy": Parts(summary=True, selection=True, words=True, copying=True),
+    "abdcs-wa": Parts(selection=True, words=True),
+    "abdcs": Parts(selection=True),
+    "hred": Parts(summary=True),
+    "lstm": Parts(flat=True),
+    "no-context": Parts(),
+}
+
+
+@dataclass(frozen=True)
+class DialogueSettings(Settings):
+    variant: str = "abdcs-copy"
+    scoring: str = "concat"  # Or `bilinear`.
+    decoder_units: int = 256
+    vocabulary: int = 2_000  # Word pieces. The output softmax is most of the work.
+    window: int = 32  # The most turns that are read together.
+    dropout: float = 0.1
+    batch_size: int = 16
+    learning_rate: float = 0.008
+    patience: int | None = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require("`variant`", self.variant, VARIANTS)
+        require("`scoring`", self.scoring, ("concat", "bilinear"))
+        if self.window < 2:
+            raise KdcError(f"`window` must be at least 2, not {self.window!r}")
+
+    @property
+    def parts(self) -> Parts:
+        return VARIANTS[self.variant]

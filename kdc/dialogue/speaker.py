@@ -1,0 +1,67 @@
+"""What a dialogue model answers in Python, live or exported."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kdc.answers import Candidate, Dependencies
+from kdc.dialogue.feeding import joined, windows
+from kdc.errors import KdcError
+from kdc.records import Conversation, Message
+
+MAX_BEAM = 64
+MAX_CANDIDATES = 256  # In one call of the graph. Python makes as many calls as it needs.
+
+Turns = Conversation | Sequence[str | Message]
+
+
+def texts_of(turns: Turns) -> list[str]:
+    if isinstance(turns, str):
+        raise KdcError("Give a list of texts, not one text.")
+    messages = turns.messages if isinstance(turns, Conversation) else turns
+    return [(turn if isinstance(turn, Message) else Message(turn)).text for turn in messages]
+
+
+class Speaker:
+    """A conversation is a `kdc.Conversation`, or a list of its turns' texts."""
+
+    graph: Any
+    facts: dict[str, Any]
+
+    def attention(self, conversation: Turns) -> Dependencies:
+        """Each turn's attention over the earlier ones, and the dependency tree that it implies."""
+        if not hasattr(self.graph, "attention"):
+            raise KdcError(
+                f"The {self.facts['variant']} variant has no attention over turns; train an abdcs one."
+            )
+        texts, rows, parents = texts_of(conversation), [], []
+        for start, first, end in windows(len(texts), self.facts["window"]):
+            answer = self.graph.attention([joined(texts[start:end])])
+            weights, chosen = answer["attention"].numpy()[0].tolist(), answer["parents"].numpy()[0].tolist()
+            for place in range(first - start, end - start):
+                rows.append((0.0,) * start + tuple(weights[place][:place]))
+                parents.append(start + chosen[place])
+        return Dependencies(tuple(rows), tuple(parents))
+
+    def reply(self, conversation: Turns, *, beam: int = 1, temperature: float = 0.0, seed: int = 0) -> str:
+        """Write the next turn: greedily, by beam search, or, with a temperature, by seeded sampling."""
+        if not 1 <= beam <= MAX_BEAM:
+            raise KdcError(f"`beam` must be from 1 to {MAX_BEAM}, not {beam!r}")
+        if not 0 <= temperature <= 100 or (temperature and beam > 1):
+            raise KdcError("`temperature` must be from 0 to 100, and sampling takes no beam")
+        answer = self.graph.generate(
+            [self._prompt(conversation)], [beam], [float(temperature)], [seed % 2**31]
+        )
+        return answer["reply"].numpy()[0].decode()
+
+    def rank(self, conversation: Turns, candidates: Sequence[str]) -> list[Candidate]:
+        """Order candidates for the next turn, best first."""
+        prompt, texts, ranked = self._prompt(conversation), texts_of(candidates), list[Candidate]()
+        for start in range(0, len(texts), MAX_CANDIDATES):
+            some = texts[start : start + MAX_CANDIDATES]
+            answer = self.graph.rank([prompt], [joined(some)])
+            scores, totals = (answer[name].numpy()[0].tolist() for name in ("scores", "log_probabilities"))
+            ranked += map(Candidate, range(start, start + len(some)), some, scores, totals)
+        return sorted(ranked, key=lambda candidate: -candidate.score)
+
+    def _prompt(self, conversation: Turns) -> str:
+        return joined(texts_of(conversation)[1 - self.facts["window"] :])

@@ -1,0 +1,112 @@
+"""The one tokenizer of training, prediction and export."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from kdc.layers.sequences import Sequences
+from kdc.layers.words import WordSplitter, lookup_table
+
+# Text never holds a control character, so no word can be taken for one of these.
+RESERVED = ("\x01pad", "\x01unknown", "\x01end")
+PADDING, UNKNOWN, END = range(len(RESERVED))
+
+
+@keras.saving.register_keras_serializable("kdc")
+class Tokenizer(keras.layers.Layer):
+    """Turns texts into the ids of word pieces, in the graph and in core ops alone.
+
+    A word is cut greedily into the longest pieces that the vocabulary has. A character that it lacks
+    is one unknown piece. Ids 0, 1 and 2 are padding, the unknown piece and the end of a turn.
+
+    Args:
+        pieces: The vocabulary. A piece that starts a word starts with a space.
+        fold: Whether to drop case, spacing and compatibility forms. Accents and other marks always count.
+        limit: The most pieces that are read from a text.
+
+    Example:
+        >>> Tokenizer([" rain", "ing"])(tf.constant(["RAINING", "rain"])).numpy().tolist()
+        [[3, 4], [3, 0]]
+    """
+
+    def __init__(self, pieces: Sequence[str], fold: bool = True, limit: int = 128, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._joined = "\n".join([*RESERVED, *pieces])  # Keras would track a list item by item.
+        self.fold = fold
+        self.limit = limit
+        self.size = len(RESERVED) + len(pieces)
+        self.splitter = WordSplitter(fold)
+        self.ids = lookup_table(self._joined.split("\n"), range(self.size), -1)
+        self.built = True
+
+    @property
+    def pieces(self) -> list[str]:
+        return self._joined.split("\n")[len(RESERVED) :]
+
+    @property
+    def resources(self) -> list[Any]:
+        """What an export has to hold."""
+        return [self.splitter, self.ids]
+
+    def call(self, texts: tf.Tensor) -> tf.Tensor:
+        pieces = self.encode(texts)
+        return pieces.pad(pieces.values)
+
+    def encode(self, texts: tf.Tensor) -> Sequences:
+        words = self.splitter(texts, self.limit)
+        ids = self.ids.lookup(words.values)
+        ids, rows = tf.cond(tf.reduce_all(ids >= 0), lambda: (ids, words.rows), lambda: self._cut(words, ids))
+        pieces = Sequences.from_rows(ids, rows, words.size)
+        return pieces.keep(pieces.places < self.limit)
+
+    def _cut(self, words: Sequences, whole: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Cut the words that the vocabulary lacks, all together, a piece at a time."""
+
+        def body(rest: tf.Tensor, owners: tf.Tensor, ids: tf.Tensor, found_in: tf.Tensor) -> Any:
+            lengths = tf.strings.length(rest, unit="UTF8_CHAR")
+            sizes = tf.broadcast_to(
+                tf.range(1, tf.reduce_max(lengths) + 1), [tf.size(rest), tf.reduce_max(lengths)]
+            )
+            starts = tf.strings.substr(rest[:, None], tf.zeros_like(sizes), sizes, unit="UTF8_CHAR")
+            known = self.ids.lookup(starts)
+            best = tf.reduce_max(tf.where(known >= 0, sizes * self.size + known, 0), 1)
+            bare_space = tf.equal(tf.strings.substr(rest, 0, 1), " ") & tf.equal(best, 0)
+            taken = tf.clip_by_value(best // self.size, 1, lengths)
+            piece = tf.where(best > 0, best % self.size, tf.where(bare_space, PADDING, UNKNOWN))
+            going = tf.where(taken < lengths)[:, 0]
+            rest, taken, lengths = (tf.gather(part, going) for part in (rest, taken, lengths))
+            rest = tf.strings.substr(rest, taken, lengths, unit="UTF8_CHAR")
+            return (
+                rest,
+                tf.gather(owners, going),
+                tf.concat([ids, piece], 0),
+                tf.concat([found_in, owners], 0),
+            )
+
+        everyone = tf.range(tf.size(whole))
+        missing = tf.cast(tf.where(whole < 0)[:, 0], tf.int32)
+        _, _, ids, found_in = tf.while_loop(
+            lambda rest, *_: tf.size(rest) > 0,
+            body,
+            (tf.gather(words.values, missing), missing, whole, everyone),
+            shape_invariants=(tf.TensorShape([None]),) * 4,
+        )
+        real = tf.where(ids > PADDING)[:, 0]
+        order = tf.gather(
+            real, tf.math.top_k(-tf.gather(found_in, real), tf.size(real)).indices
+        )  # It is stable.
+        return tf.gather(ids, order), tf.gather(words.rows, tf.gather(found_in, order))
+
+    def decode(self, ids: tf.Tensor) -> tf.Tensor:
+        """Join `[texts, pieces]` ids into texts. Reserved ids give nothing."""
+        spellings = [""] * len(RESERVED) + [unicodedata.normalize("NFC", piece) for piece in self.pieces]
+        return tf.strings.strip(tf.strings.reduce_join(tf.gather(spellings, ids), axis=-1))
+
+    def compute_output_spec(self, texts: Any) -> Any:
+        return keras.KerasTensor((texts.shape[0], None), "int32")
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"pieces": self.pieces, "fold": self.fold, "limit": self.limit}

@@ -1,0 +1,82 @@
+"""Finding vectors for new domains from a few examples, with none of the old training data."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kdc.routing.matching_head import EDGE, SHARPNESS, MatchingHead
+
+_STAND_INS = 16  # For each old domain.
+_OLD_WEIGHT = 3.0  # Of an old domain, beside a new one.
+_ANCHOR = 0.5  # How firmly a new vector is held to the mean of its examples.
+_STEPS = 100
+
+
+def remember_centres(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
+    """Keep the mean of each domain's unit utterance vectors, to stand in for its requests later."""
+    head.centres.assign(tf.math.unsorted_segment_mean(examples, labels, head.domains))
+
+
+def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
+    """Fill in the last domains of a head, which `labels` numbers from 0."""
+    count = labels.max() + 1
+    vectors, centres, popularity = (
+        weight.numpy() for weight in (head.attention.vectors, head.centres, head.popularity)
+    )
+    centres[-count:] = tf.math.unsorted_segment_mean(examples, labels, count)
+    vectors[-count:] = _fit_vectors(vectors[:-count], centres[:-count], examples, labels)
+    popularity[-count:] = np.median(popularity[:-count])
+    head.attention.vectors.assign(vectors)
+    head.centres.assign(centres)
+    head.popularity.assign(popularity)
+
+
+def _fit_vectors(
+    old: np.ndarray, centres: np.ndarray, examples: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Return a unit vector for each new domain.
+
+    The old domains' requests are stood in for by their centres, scattered as the new examples scatter
+    about their own. The new vectors must win their examples, and leave those stand-ins alone.
+
+    Args:
+        old: The old domains' vectors.
+        centres: The mean of each old domain's unit utterance vectors.
+        examples: Unit utterance vectors.
+        labels: Which new domain each belongs to, from 0, or a negative number for none of them.
+    """
+    count, random = labels.max() + 1, np.random.default_rng(0)
+    means = np.stack([examples[labels == label].mean(0) for label in range(count)])
+    scatter = examples[labels >= 0] - means[labels[labels >= 0]]
+    stand_ins = np.repeat(centres, _STAND_INS, 0)
+    stand_ins += scatter[random.integers(len(scatter), size=len(stand_ins))]
+    points = SHARPNESS * keras.utils.normalize(np.concatenate([examples, stand_ins]))
+    wanted = tf.one_hot(np.pad(np.maximum(labels + 1, 0), (0, len(stand_ins))), count + 1)
+    # Column 0 stands for the old domains, and for "out of scope".
+    sizes = np.bincount(labels[labels >= 0])
+    weights = np.r_[
+        1 / np.where(labels >= 0, sizes[labels.clip(0)], sizes.mean()),
+        np.full(len(stand_ins), _OLD_WEIGHT / _STAND_INS),
+    ]
+    rival = np.concatenate(
+        [np.max(part @ old.T, 1) for part in np.array_split(points, len(points) // 4096 + 1)]
+    )
+    rival = np.maximum(rival, SHARPNESS * EDGE)[:, None]
+
+    start = keras.utils.normalize(means - centres.mean(0))
+    vectors, optimizer = keras.Variable(start, dtype="float32"), keras.optimizers.Adam(0.005)
+
+    @tf.function(autograph=False)
+    def step() -> None:
+        with tf.GradientTape() as tape:
+            unit = tf.math.l2_normalize(vectors, 1)
+            logits = tf.concat([rival, tf.matmul(points, unit, transpose_b=True)], 1)
+            loss = tf.reduce_sum(
+                weights.astype("float32") * tf.nn.softmax_cross_entropy_with_logits(wanted, logits)
+            )
+            loss += _ANCHOR * tf.reduce_sum(tf.square(unit - start))
+        optimizer.apply(tape.gradient(loss, [vectors]), [vectors])
+
+    for _ in range(_STEPS):
+        step()
+    return keras.utils.normalize(vectors.numpy())

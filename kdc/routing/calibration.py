@@ -1,0 +1,49 @@
+"""Fitting the scores' temperature and the rejection threshold on dev."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+
+from kdc.errors import KdcError
+
+DEFAULT_THRESHOLD = 0.5  # Even odds, for a model with no dev set, or one too small to do better with.
+
+
+class Evidence(NamedTuple):
+    """An entry for each labelled row."""
+
+    outside: np.ndarray  # Whether its label is out of scope.
+    rank: np.ndarray  # Of its label, from 1. It is 0 for a label that is no domain.
+    logits: np.ndarray  # Of its best domains, best first.
+    in_scope: np.ndarray
+
+
+def fit_temperature(evidence: Evidence) -> float:
+    """The temperature at which the best score is most nearly the chance of being right."""
+    logits, right = evidence.logits[evidence.rank > 0], evidence.rank[evidence.rank > 0] == 1
+
+    def loss(log_temperature: float) -> float:
+        best = softmax(logits.astype(float) / np.exp(log_temperature), 1)[:, 0].clip(1e-6, 1 - 1e-6)
+        # The second term keeps a small dev set from moving the temperature far.
+        return -np.log(np.where(right, best, 1 - best)).sum() + 2 * log_temperature**2
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-2, 2)).x)) if len(logits) else 1.0
+
+
+def fit_threshold(evidence: Evidence, cost: float, false_acceptance: float | None) -> float:
+    """The value of `in_scope` that a request must pass."""
+    if not 0 <= (share := cost if false_acceptance is None else false_acceptance) < 1:
+        raise KdcError(f"A share must be at least 0 and below 1, not {share!r}")
+    outside = np.sort(evidence.in_scope[evidence.outside])[::-1]
+    if false_acceptance is not None:
+        if not len(outside):
+            raise KdcError("A false-acceptance rate needs dev rows that are labelled `oos`.")
+        return float(outside[int(false_acceptance * len(outside))])
+    right = np.sort(evidence.in_scope[evidence.rank == 1])
+    lost = min(int(cost * (~evidence.outside).sum()), len(right) - 1)
+    if lost < 1:
+        return float(min([DEFAULT_THRESHOLD, *(0.9 * right[right > 0][:1])]))
+    # A new row falls below the k-th lowest of n with a chance of k / (n + 1).
+    return float(right[lost - 1] * (1 - 1e-4))

@@ -1,0 +1,100 @@
+"""The default way from an utterance vector to scores."""
+
+import keras
+import tensorflow as tf
+
+from kdc.layers.enablement_attention import EnablementAttention
+from kdc.layers.sequences import Sequences
+from kdc.routing.batch import NO_DOMAIN, spread
+from kdc.routing.settings import RouterSettings
+from kdc.routing.verdict import Verdict
+
+SHARPNESS = 24.0  # Logits for each unit of cosine.
+EDGE = 0.4  # The cosine at which a domain is as likely to suit as not.
+_PACE = 8.0  # The few weights of the prior have far to go, so they are stored small.
+
+
+class MatchingHead(keras.layers.Layer):
+    """The text finds the domains that suit it, and the user's enabled set chooses among them.
+
+        match_d = SHARPNESS · (cos(u, v_d) − EDGE)
+        logit_d = match_d + popularity_d + taste_d(enabled) + bonus · [d is enabled]
+
+    The attention shares the vectors `v_d`, so that `a_e = σ(match_e)`. Whether a request is in scope
+    depends on its best match alone: rivals do not split that, and enabling does not raise it.
+    """
+
+    def __init__(self, settings: RouterSettings, width: int, domains: int) -> None:
+        super().__init__()
+        self.settings, self.domains = settings, domains
+        self.attention = EnablementAttention(
+            domains, settings.attention, offset=SHARPNESS * EDGE, unit_vectors=True
+        )
+        self.attention.build((None, width))
+        self.groups = self.add_weight((domains,), "zeros", "int32", trainable=False, name="groups")
+        self.groups.assign(tf.range(domains))
+        self.centres = self.add_weight(
+            (domains, width), "zeros", trainable=False, name="centres"
+        )  # For `add`.
+        self.popularity = self.add_weight((domains,), "zeros", name="popularity")
+        self.bonus = self.add_weight((3,), "zeros", name="bonus")
+        self.factors = self.add_weight(
+            (domains, settings.taste_rank), "zeros", trainable=False, name="factors"
+        )
+        self.taste = self.add_weight((settings.taste_rank, 2 * settings.taste_rank), "zeros", name="taste")
+        self.built = True
+
+    def match(self, utterance: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(_query(utterance), self.attention.vectors, transpose_b=True) - SHARPNESS * EDGE
+
+    def judge(self, utterance: tf.Tensor, enabled: Sequences) -> Verdict:
+        match = self.match(utterance)
+        _, weights, attention_logits = self.attention.attend(_query(utterance), enabled.rows, enabled.values)
+        return Verdict(match + self.prior(enabled), tf.reduce_max(match, 1), weights, attention_logits)
+
+    def prior(self, enabled: Sequences) -> tf.Tensor:
+        """What is known before the request is heard, as `[rows, domains]` logits."""
+        if not self.settings.enablement_bias:
+            return tf.convert_to_tensor(self.popularity)
+        sizes = tf.cast(tf.maximum(enabled.lengths, 1), tf.float32)
+        factors = tf.gather(self.factors.value, enabled.values)
+        user = (
+            tf.math.unsorted_segment_sum(factors, enabled.rows, enabled.size) * tf.math.rsqrt(sizes)[:, None]
+        )
+        for_all, for_enabled = tf.split(tf.matmul(user, self.taste) * 2, 2, 1)
+        popularity = tf.convert_to_tensor(self.popularity)
+        flat, by_size, by_popularity = tf.unstack(self.bonus * _PACE, 3)
+        bonus = (
+            flat
+            + by_size * tf.gather(tf.math.log(sizes), enabled.rows)
+            + by_popularity * tf.gather(popularity, enabled.values)
+        )
+        bonus += tf.reduce_sum(tf.gather(for_enabled, enabled.rows) * factors, 1)
+        return (
+            popularity
+            + tf.matmul(for_all, self.factors, transpose_b=True)
+            + spread(enabled, bonus, self.domains)
+        )
+
+    def rival_distance(self) -> tf.Tensor:
+        """How far the domains' vectors have moved from the mean of their rivals', squared and summed."""
+        vectors, groups = tf.convert_to_tensor(self.attention.vectors), tf.convert_to_tensor(self.groups)
+        means = tf.gather(tf.math.unsorted_segment_mean(vectors, groups, self.domains), groups)
+        return tf.reduce_sum(tf.square(vectors - tf.stop_gradient(means)))
+
+    @staticmethod
+    def activate(logits: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softmax(logits)
+
+    @staticmethod
+    def loss(verdict: Verdict, label: tf.Tensor) -> tf.Tensor:
+        """The log loss of the choice of domain, and of whether any is meant."""
+        choice = tf.nn.softmax_cross_entropy_with_logits(
+            tf.one_hot(label, tf.shape(verdict.logits)[1]), verdict.logits
+        )
+        scope = tf.nn.softplus(tf.where(tf.equal(label, NO_DOMAIN), verdict.scope, -verdict.scope))
+        return tf.where(label >= 0, choice, 0.0) + scope
+
+
+def _query(utterance: tf.Tensor) -> tf.Tensor:
+    return SHARPNESS * tf.math.l2_normalize(utterance, 1, epsilon=1e-6)

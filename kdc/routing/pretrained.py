@@ -1,0 +1,94 @@
+"""A pretrained sentence encoder, which is used at training time only."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from kdc.errors import KdcError
+
+_TOKENS_A_BATCH = 1024
+_MAX_TOKENS = 64
+_FILES = ["*.json", "vocab.txt", "sentencepiece.bpe.model", "model.safetensors"]
+
+
+class PretrainedEncoder:
+    """A BERT-style sentence encoder, from Hugging Face by name or from a folder, run by keras-hub."""
+
+    def __init__(self, name: str) -> None:
+        import keras_hub
+
+        folder = name if Path(name).is_dir() else _download(name)
+        try:
+            embedder = keras_hub.models.TextEmbedder.from_preset(folder)
+        except (OSError, ValueError, KeyError) as error:
+            problem = str(error).splitlines()[0]
+            raise KdcError(f"keras-hub cannot load {name} as a sentence encoder: {problem}") from error
+        self._tokenizer = embedder.preprocessor.tokenizer
+
+        @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)], autograph=False)
+        def embed(ids: tf.Tensor) -> tf.Tensor:
+            inputs = {"token_ids": ids, "segment_ids": tf.zeros_like(ids), "padding_mask": tf.ones_like(ids)}
+            return tf.math.l2_normalize(embedder({name: inputs[name] for name in embedder.input}), 1)
+
+        self._embed = embed
+
+    def pieces(self) -> list[str]:
+        """Its vocabulary, commonest first, spelled as kdc spells pieces."""
+        tokens = self._tokenizer.get_vocabulary()
+        if any(token.startswith("▁") for token in tokens):
+            return [token.replace("▁", " ") for token in tokens]
+        return [token[2:] if token.startswith("##") else f" {token}" for token in tokens]
+
+    def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A unit vector for each text, and whether the encoder could really read it."""
+        tokens = self._tokenize(texts)
+        lengths = np.array([min(len(ids), _MAX_TOKENS) for ids in tokens])
+        start, end = self._tokenizer.start_token_id, self._tokenizer.end_token_id
+        order, vectors = np.argsort(lengths, kind="stable"), []
+        for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):  # So there is no padding.
+            ids = np.array([[start, *tokens[number][:_MAX_TOKENS], end] for number in alike], np.int32)
+            vectors += [
+                self._embed(part).numpy() for part in np.array_split(ids, -(-ids.size // _TOKENS_A_BATCH))
+            ]
+        return np.concatenate(vectors)[np.argsort(order)], self._readable(texts, tokens)
+
+    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return self._tokenizer([unicodedata.normalize("NFC", text) for text in texts])
+
+    def _readable(self, texts: Sequence[str], tokens: list[list[int]]) -> np.ndarray:
+        """False where characters were unknown, marks were stripped, or words were spelled out."""
+        bare = [
+            "".join(c for c in unicodedata.normalize("NFD", t) if unicodedata.category(c) != "Mn")
+            for t in texts
+        ]
+        marked = [n for n, text in enumerate(texts) if bare[n] != unicodedata.normalize("NFD", text)]
+        readable = np.array(
+            [
+                text.isascii() or 0 < len(ids) <= 1 + len(text) / 2
+                for text, ids in zip(texts, tokens, strict=True)
+            ]
+        )
+        [[*_, unknown]] = self._tokenize(["\U00013000"])  # No vocabulary has hieroglyphs.
+        readable &= [unknown not in ids for ids in tokens]
+        if marked:
+            readable[marked] &= [
+                ids != tokens[n]
+                for n, ids in zip(marked, self._tokenize([bare[n] for n in marked]), strict=True)
+            ]
+        return readable
+
+
+def _download(name: str) -> str:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return snapshot_download(name.removeprefix("hf://"), allow_patterns=_FILES)
+    except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        raise KdcError(
+            f"The sentence encoder {name} is neither a folder nor cached, and could not be downloaded "
+            f"({type(error).__name__}). Connect to the network, give a folder, or train with `--pretrained none` "
+            "(in Python, `pretrained=None`)."
+        ) from error

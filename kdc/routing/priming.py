@@ -1,0 +1,72 @@
+"""Starting a network from the training data, so that it routes before it is trained."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import keras
+import numpy as np
+
+from kdc.layers.tokenizer import RESERVED
+from kdc.records import Utterance
+from kdc.routing.groundwork import Lexicon, sample
+from kdc.routing.matching_head import MatchingHead
+from kdc.routing.network import RouterNetwork
+from kdc.routing.rivals import find_rivals, taste_factors
+
+_SAMPLE = 200_000  # Rows.
+_EXAMPLES = 20  # Of each domain, that its centre is found from.
+_WORD_SCALE = 0.3  # The spread of a word vector's entries.
+_PRETRAINED_PACE = 0.1
+
+
+class Examples(NamedTuple):
+    rows: list[Utterance]
+    labels: np.ndarray
+
+
+def start_word_vectors(network: RouterNetwork, lexicon: Lexicon) -> None:
+    table, paces = network.encoder.word_vectors.numpy(), network.paces.numpy()
+    given = [number for number, piece in enumerate(lexicon.pieces, len(RESERVED)) if piece in lexicon.vectors]
+    for number in given:
+        table[number] = lexicon.vectors[lexicon.pieces[number - len(RESERVED)]]
+    if network.settings.head == "matching":
+        paces[given] = _PRETRAINED_PACE
+        table = keras.utils.normalize(table) * (_WORD_SCALE * table.shape[1] ** 0.5 / paces[:, None])
+        table[: len(RESERVED)] = 0
+    network.encoder.word_vectors.assign(table)
+    network.paces.assign(paces)
+
+
+def prime(
+    head: MatchingHead,
+    rows: Sequence[Utterance],
+    domains: Sequence[str],
+    embed: Callable[[list[str]], np.ndarray],
+) -> Examples:
+    """Set the domains' vectors, rivals, popularity and taste factors, and return a few rows of each."""
+    numbers = {name: number for number, name in enumerate(domains)}
+    labels = np.fromiter((numbers.get(row.label or "", -1) for row in rows), int)
+    counts = np.bincount(labels[labels >= 0], minlength=len(domains))
+    head.popularity.assign(np.log(counts / counts.mean()))
+
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), labels))[(labels < 0).sum() :]
+    few = np.concatenate([own[:_EXAMPLES] for own in np.split(order, np.cumsum(counts)[:-1])])
+    examples = Examples([rows[number] for number in few], labels[few])
+    chosen = examples.rows + sample(rows, _SAMPLE, 0)  # So every domain is there, however rare.
+    pairs = sorted({(row.text, numbers[row.label]) for row in chosen if row.label in numbers})
+    texts, which = np.unique(np.array([text for text, _ in pairs], object), return_inverse=True)
+    vectors, labels = embed(texts.tolist())[which], np.array([label for _, label in pairs])
+
+    groups = np.arange(len(domains))
+    enabled_sets = sorted(
+        {tuple(sorted({numbers[name] for name in row.enabled if name in numbers})) for row in chosen} - {()}
+    )
+    if enabled_sets and head.settings.rival_weight:  # Without them, nothing could choose among rivals.
+        groups = find_rivals(vectors, labels, len(domains))
+    head.groups.assign(groups)
+    head.factors.assign(taste_factors(enabled_sets, len(domains), head.settings.taste_rank))
+
+    centres = np.zeros(head.attention.vectors.shape, np.float32)
+    np.add.at(centres, groups[labels], vectors - vectors.mean(0) * (1 - 1 / len(set(groups))))
+    head.attention.vectors.assign(keras.utils.normalize(centres[groups]))
+    return examples

@@ -1,0 +1,85 @@
+"""A router's settings, and the two recipes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from kdc.errors import KdcError
+from kdc.layers.encoder import KINDS
+from kdc.training.settings import Settings, require
+
+
+@dataclass(frozen=True)
+class RouterSettings(Settings):
+    """The defaults are the `best` recipe."""
+
+    word_width: int = 256
+    dropout: float = 0.1
+    learning_rate: float = 0.006
+    encoder: str = "bilstm-max"
+    head: str = "matching"  # Or `paper`.
+    hidden: int = 512
+    vocabulary: int = 30_000  # The most pieces that are learnt from the training texts.
+    pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
+
+    attention: str = "sigmoid"  # Or `softmax`.
+    supervised: bool = True
+    distilled: bool = True
+    alpha: float = 0.01  # The weight of the attention's losses.
+    teacher_temperature: float = 16.0
+    enablement_bias: bool = True
+    random_enablement: float = 0.0  # The share of rows that get random domains in training.
+
+    history_turns: int = 16  # How many of the latest earlier turns are read.
+    word_dropout: float = 0.1
+    adversarial: float = (
+        0.08  # How far word vectors are pushed the worst way in training, as a share of their length.
+    )
+    meaning_weight: float = 2.0  # Of the loss that draws utterance vectors to the pretrained encoder's.
+    rival_weight: float = 0.1  # Of the loss that holds rivals' vectors together.
+    taste_rank: int = 32  # Of the prior that the enabled set gives for every domain.
+    nonsense: float = 0.05  # Random texts that are taught as out of scope, for each real one.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require("`encoder`", self.encoder, KINDS)
+        require("`head`", self.head, ("matching", "paper"))
+        require("`attention`", self.attention, ("sigmoid", "softmax"))
+        if self.attention == "softmax" and (self.supervised or self.distilled):
+            raise KdcError("Only sigmoid attention is supervised; turn `supervised` and `distilled` off")
+
+    def sized_for(self, rows: int, changes: dict[str, Any]) -> Self:
+        """A copy with the user's changes, and a schedule to suit the data where none is set."""
+        sized = {}
+        if self.epochs is None:
+            sized = {
+                "batch_size": min(max(rows // 64, 16), self.batch_size),
+                "epochs": min(max(round(1500 * max(rows, 1) ** -0.5), 1), 30),
+            }
+        return self.but(**sized | changes)
+
+
+RECIPES = {
+    "best": RouterSettings(),
+    "paper": RouterSettings(
+        word_width=128,
+        encoder="bilstm",
+        head="paper",
+        pretrained=None,
+        alpha=0.01,
+        teacher_temperature=16.0,
+        enablement_bias=False,
+        random_enablement=0.5,
+        history_turns=0,
+        word_dropout=0.0,
+        adversarial=0.0,
+        meaning_weight=0.0,
+        rival_weight=0.0,
+        taste_rank=0,
+        nonsense=0.0,
+        dropout=0.2,
+        batch_size=128,
+        learning_rate=0.0002,
+        anneal=False,
+        epochs=25,
+    ),
+}

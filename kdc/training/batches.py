@@ -1,0 +1,69 @@
+"""From records to a `tf.data` pipeline."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from kdc.errors import KdcError
+
+_POOL = 16  # Batches that are sorted by length together.
+
+
+def bucketed(lengths: np.ndarray, batch_size: int, random: np.random.Generator) -> np.ndarray:
+    """Shuffle row numbers so that the rows of each batch have like lengths."""
+    order = random.permutation(len(lengths))
+    pools = np.arange(len(order)) // (_POOL * batch_size)
+    order = order[np.lexsort((lengths[order], pools))]
+    whole = len(order) - len(order) % batch_size
+    return np.concatenate([random.permutation(order[:whole].reshape(-1, batch_size)).ravel(), order[whole:]])
+
+
+def make_dataset(
+    element: Callable[[Sequence[int]], Any],
+    signature: Any,
+    rows: int,
+    batch_size: int,
+    shuffled: Callable[[np.random.Generator], np.ndarray] | None,
+    seed: int,
+) -> tf.data.Dataset:
+    """A dataset that builds each batch from its row numbers when it is needed, and so holds no rows.
+
+    `from_generator` is avoided: it changes the process's `malloc` settings, which slows every step.
+
+    Args:
+        element: Builds `(features, label)`, as arrays, from row numbers.
+        signature: Their tensor specs.
+        rows: The number of rows.
+        batch_size: The number in a batch.
+        shuffled: Orders the row numbers for a pass. None keeps their order.
+        seed: Decides, with the number of the pass, how it is shuffled.
+    """
+    if not rows:
+        raise KdcError("There are no rows to make a dataset of.")
+    passes, specs = count(), tf.nest.flatten(signature)
+
+    def order() -> np.ndarray:
+        return shuffled(np.random.default_rng([seed, next(passes)])) if shuffled else np.arange(rows)
+
+    def one_pass(_: tf.Tensor) -> tf.data.Dataset:
+        return tf.data.Dataset.from_tensor_slices(
+            tf.ensure_shape(tf.numpy_function(order, [], tf.int64), [rows])
+        )
+
+    def build(numbers: tf.Tensor) -> Any:
+        parts = tf.numpy_function(
+            lambda n: tf.nest.flatten(element(n.tolist())), [numbers], [s.dtype for s in specs]
+        )
+        shaped = [tf.ensure_shape(part, spec.shape) for part, spec in zip(parts, specs, strict=True)]
+        return tf.nest.pack_sequence_as(signature, shaped)
+
+    numbers = tf.data.Dataset.range(1).flat_map(one_pass).apply(tf.data.experimental.assert_cardinality(rows))
+    options = tf.data.Options()
+    options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
+    options.autotune.enabled = (
+        False  # There is nothing to tune, and its thread holds up the end of each epoch.
+    )
+    return numbers.batch(batch_size).map(build).prefetch(2).with_options(options)

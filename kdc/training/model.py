@@ -1,0 +1,219 @@
+"""The base of every model: `train_step`, what `fit` adds, and saving."""
+
+import os
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kdc.errors import KdcError, ModelError
+from kdc.files import replacing
+from kdc.layers.noise import SILENCE, Noise
+from kdc.training.adam import FusedAdam
+from kdc.training.board import Summaries
+from kdc.training.settings import Settings
+from kdc.training.snapshot import Snapshot, Teacher, copy_weights
+from kdc.training.step import descend, replica
+from kdc.training.strategy import default_scope
+from kdc.training.tally import Pooled, Tally
+
+FORMAT = 1
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Make initial weights depend on `seed` alone. Keras draws their seeds from `random`."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+class Model(keras.Model):
+    """A tokenizer and a network, built and compiled, that a plain `fit` trains with the whole method.
+
+    A family supplies `new_network`, `prepare`, `tallies`, `dev_score`, `graph` and `facts`.
+    """
+
+    settings: Settings
+    rows: int = 0  # In the training data, where `from_examples` saw it.
+    shown: ClassVar[dict[str, Callable[[tf.Tensor], tf.Tensor]]]  # How each tally's mean is reported.
+
+    @classmethod
+    def create(cls, rows: int, *arguments: Any) -> Self:
+        """A new model for so many training rows, mirrored if there are several GPUs."""
+        with default_scope():
+            model = cls(*arguments)
+        model.rows = rows
+        return model
+
+    def assemble(self) -> None:
+        """Build the network and compile. A family's constructor ends with this."""
+        with seeded(self.settings.seed):
+            self.network = self.new_network()
+        self.teacher: Teacher | None = None
+        self.pooled = [Pooled(name, show) for name, show in self.shown.items()]
+        self.built = True
+        self.compile()
+
+    def new_network(self) -> keras.layers.Layer:
+        """A built layer that holds every weight."""
+        raise NotImplementedError
+
+    def prepare(self, features: Any, label: Any, noise: Noise) -> Any:
+        """Turn a dataset element into numbers, with the teacher's targets if `noise` says this is training."""
+        raise NotImplementedError
+
+    def tallies(self, batch: Any, noise: Noise) -> dict[str, Tally]:
+        """The `loss`, and the other figures of a prepared batch."""
+        raise NotImplementedError
+
+    def dev_score(self, logs: dict[str, float]) -> float:
+        """What the best epoch has most of."""
+        raise NotImplementedError
+
+    def finish(self, dev: tf.data.Dataset | None) -> None:
+        """Do what is left once the best weights are back."""
+
+    def summarize(self, features: Any) -> None:
+        """Write TensorBoard summaries of a batch."""
+
+    def named_vectors(self) -> dict[str, np.ndarray]:
+        """What TensorBoard's projector shows."""
+        return {}
+
+    def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
+        """Choose an optimizer. The loss and the metrics are the model's own."""
+        if any(kwargs.get(name) for name in ("loss", "metrics", "weighted_metrics")):
+            raise KdcError("A kdc model has its own loss and metrics; give `compile` only an optimizer.")
+        with self.distribute_strategy.scope():
+            optimizer = optimizer or FusedAdam(self.settings.learning_rate, anneal=self.settings.anneal)
+            super().compile(optimizer, **kwargs | {"jit_compile": False})  # XLA has no string ops.
+
+    @property
+    def metrics(self) -> list[Pooled]:
+        return list(self.pooled)
+
+    def get_metrics_result(self) -> dict[str, float]:
+        return {metric.name: float(metric.result()) for metric in self.metrics if metric.totals.numpy()[1]}
+
+    def _get_metrics_result_or_logs(self, logs: Any) -> dict[str, float]:
+        return self.get_metrics_result()
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """The model is built. Keras's own attempt fails on strings and uneven batches under a strategy."""
+
+    def noise(self) -> Noise:
+        """The random choices of this replica at this step."""
+        stream = self.settings.seed * 2**16 + tf.cast(replica(), tf.int64)
+        return Noise(tf.stack([stream, tf.cast(self.optimizer.iterations, tf.int64)]))
+
+    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        noise = self.noise()
+        batch = self.prepare(*_pair(data), noise)
+        with tf.GradientTape() as tape:
+            tallies = self.tallies(batch, noise)
+            loss = self.optimizer.scale_loss(tallies["loss"].sum)
+        weights = self.trainable_weights
+        descend(self.optimizer, tape.gradient(loss, weights), weights, tallies["loss"].items)
+        return self._report(tallies)
+
+    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+        return self._report(self.tallies(self.prepare(*_pair(data), SILENCE), SILENCE))
+
+    def _report(self, tallies: dict[str, Tally]) -> dict[str, tf.Tensor]:
+        used = [metric for metric in self.metrics if metric.name in tallies]
+        for metric in used:
+            metric.update_state(tallies[metric.name])
+        return {metric.name: metric.result() for metric in used}
+
+    def fit(
+        self,
+        x: Any = None,
+        *,
+        epochs: int | None = None,
+        callbacks: list[keras.callbacks.Callback] | None = None,
+        validation_data: Any = None,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Keras's `fit` on a dataset, with the teacher, β, the best dev weights and calibration."""
+        if not all(
+            isinstance(data, tf.data.Dataset | tf.distribute.DistributedDataset | None)
+            for data in (x, validation_data)
+        ):
+            raise KdcError("`fit` takes datasets; make them with `model.dataset(rows)`.")
+        epochs = epochs or self.settings.epochs or 1
+        first = kwargs.get("initial_epoch", 0)
+        with self.distribute_strategy.scope():
+            self.teacher = self.teacher or Teacher(self.new_network())
+            if not self.optimizer.built:
+                self.optimizer.build(self.trainable_weights)
+        if isinstance(self.optimizer, FusedAdam):
+            known = int(x.cardinality()) if isinstance(x, tf.data.Dataset) else 0
+            steps = kwargs.get("steps_per_epoch") or (
+                known if known > 0 else self.rows // self.settings.batch_size
+            )
+            self.optimizer.plan(steps * epochs, steps * first)
+
+        callbacks = [
+            Snapshot(self.teacher, validation_data is not None, resumed=first > 0),
+            *(callbacks or []),
+        ]
+        for board in [
+            callback for callback in callbacks if isinstance(callback, keras.callbacks.TensorBoard)
+        ]:
+            features, _ = next(iter(x if validation_data is None else validation_data))
+            callbacks.append(Summaries(board.log_dir, features))
+        kwargs["shuffle"] = False  # A dataset shuffles itself.
+        history = super().fit(
+            x, epochs=epochs, callbacks=callbacks, validation_data=validation_data, **kwargs
+        )
+        self._initial_epoch = None  # `BackupAndRestore` leaves it set, and a later `fit` would do nothing.
+        steps = kwargs.get("validation_steps")
+        self.finish(validation_data.take(steps) if steps else validation_data)
+        return history
+
+    def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
+        """Write a `.keras` file, whole or not at all. It leaves out the optimizer's state."""
+        if Path(filepath).suffix != ".keras":
+            raise KdcError(f"{filepath}: a model's file name must end in .keras")
+        if not overwrite and Path(filepath).exists():
+            raise FileExistsError(f"{filepath} exists")
+        with replacing(filepath) as draft:
+            keras.saving.save_model(self.copy(), draft, **kwargs)
+
+    def copy(self) -> Self:
+        """The same model, without training state."""
+        twin = self.from_config(self.get_config())
+        copy_weights(self.network, twin.network)
+        return twin
+
+    def get_compile_config(self) -> Any:
+        return super().get_compile_config() if self.optimizer.built else None
+
+    def get_config(self) -> dict[str, Any]:
+        return {"format": FORMAT, "settings": asdict(self.settings)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        check_format(config)
+        return cls(**{name: value for name, value in config.items() if name != "format"})
+
+
+def check_format(config: dict[str, Any]) -> None:
+    if (found := config.get("format")) != FORMAT:
+        raise ModelError(f"the model has format {found}, and this kdc reads format {FORMAT}; upgrade kdc")
+
+
+def _pair(data: Any) -> tuple[Any, Any]:
+    if not (isinstance(data, tuple) and len(data) == 2):
+        raise KdcError("A dataset element must be (features, label); sample and class weights are not taken.")
+    return data

@@ -1,0 +1,69 @@
+"""The best weights so far, which are also the teacher."""
+
+import math
+from typing import Any
+
+import keras
+
+from kdc.errors import KdcError
+
+BETA_DECAY = 0.95
+
+
+class Teacher:
+    """A frozen copy of a network. It is no layer, so it stays out of the model's weights and files."""
+
+    def __init__(self, network: keras.layers.Layer) -> None:
+        self.network = network
+        self.score = -math.inf  # On dev. Higher is better.
+        self.epoch: int | None = None
+        # β weighs distillation. It is a variable because a Python float would be frozen in the graph.
+        self.beta = keras.Variable(0.0, dtype="float32", trainable=False, aggregation="only_first_replica")
+
+
+def copy_weights(source: keras.layers.Layer, target: keras.layers.Layer) -> None:
+    for old, new in zip(source.weights, target.weights, strict=True):
+        new.assign(old)
+
+
+class Snapshot(keras.callbacks.Callback):
+    """Sets β, copies the network to the teacher when dev improves, and ends on the best weights.
+
+    Without a dev set the teacher is the previous epoch.
+    """
+
+    def __init__(self, teacher: Teacher, validated: bool, resumed: bool) -> None:
+        super().__init__()
+        self.teacher = teacher
+        self.validated = validated
+        self.resumed = resumed
+        self.waited = 0
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if not self.resumed or self.teacher.epoch is None:
+            copy_weights(self.model.network, self.teacher.network)
+            self.teacher.score, self.teacher.epoch = -math.inf, None
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.teacher.beta.assign(1 - BETA_DECAY**epoch)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            copy_weights(self.teacher.network, self.model.network)
+            raise KdcError("The loss is no longer a number, so training stopped. Lower the learning rate.")
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self.validated and "val_loss" not in logs:
+            return  # `validation_freq` passed over this epoch.
+        score = self.model.dev_score(logs) if self.validated else epoch
+        if score > self.teacher.score:
+            copy_weights(self.model.network, self.teacher.network)
+            self.teacher.score, self.teacher.epoch, self.waited = score, epoch, 0
+        else:
+            self.waited += 1
+            if self.waited == self.model.settings.patience:
+                self.model.stop_training = True
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self.teacher.epoch is not None:
+            copy_weights(self.teacher.network, self.model.network)

@@ -1,0 +1,105 @@
+import os
+
+os.environ |= {"NO_GCE_CHECK": "true", "HF_HUB_OFFLINE": "1", "TF_CPP_MIN_LOG_LEVEL": "2"}
+
+import pytest
+from hypothesis import settings
+
+import kdc
+from kdc.datasets.demo import demo_conversations, demo_utterances
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+SMALL_ROUTER = {"pretrained": None, "word_width": 32, "units": 16, "hidden": 32}
+SMALL_SPEAKER = {"word_width": 16, "units": 8, "decoder_units": 24}
+
+
+def pytest_configure():
+    import tensorflow as tf
+
+    [cpu] = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+@pytest.fixture(scope="session")
+def utterances():
+    """Train and dev."""
+    return kdc.split(demo_utterances())
+
+
+@pytest.fixture(scope="session")
+def conversations():
+    """Train and dev."""
+    return kdc.split(demo_conversations())
+
+
+@pytest.fixture(scope="session")
+def new_router():
+    return lambda rows, *recipe, **changes: kdc.DomainClassifier.from_examples(
+        rows, *recipe, **SMALL_ROUTER | changes
+    )
+
+
+@pytest.fixture(scope="session")
+def new_speaker():
+    return lambda rows, **changes: kdc.DialogueModel.from_examples(rows, **SMALL_SPEAKER | changes)
+
+
+@pytest.fixture(scope="session")
+def fit():
+    def fit(model, train, dev=None, **options):
+        validation = model.dataset(dev) if dev else None
+        model.fit(model.dataset(train, shuffle=True), validation_data=validation, verbose=0, **options)
+        return model
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def router(utterances, new_router, fit):
+    """The default recipe on the demo corpus, with a few requests in other scripts."""
+    train, dev = utterances
+    foreign = {
+        "école": "school",
+        "दिन": "day",
+        "दान": "gift",
+        "今天天气怎么样": "sky_a",
+        "我要点披萨": "pizza",
+        "🍕": "pizza",
+        "⏰": "alarm",
+    }
+    train = train + [kdc.Utterance(text, label) for text, label in foreign.items()] * 8
+    return fit(new_router(train, epochs=6), train, dev)
+
+
+@pytest.fixture(scope="session")
+def speaker(conversations, new_speaker, fit):
+    train, dev = conversations
+    return fit(new_speaker(train, word_width=32, units=32, decoder_units=64, epochs=8), train, dev)
+
+
+@pytest.fixture(scope="session")
+def scramble():
+    """Give every trainable weight random values, so that no term hides behind a zero."""
+    import numpy as np
+
+    def scramble(layer, spread=0.4):
+        random = np.random.default_rng(0)
+        for weight in layer.trainable_weights:
+            weight.assign(random.normal(0, spread, weight.shape))
+        return layer
+
+    return scramble
+
+
+@pytest.fixture(scope="session")
+def logged():
+    """The tags in a TensorBoard folder."""
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+    def logged(folder):
+        events = (event for path in folder.rglob("events.*") for event in EventFileLoader(str(path)).Load())
+        return {value.tag for event in events for value in event.summary.value}
+
+    return logged

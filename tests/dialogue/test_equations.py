@@ -1,0 +1,172 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import reference
+import tensorflow as tf
+
+import kdc
+from kdc.dialogue.batch import Talk
+from kdc.dialogue.settings import VARIANTS
+from kdc.layers.tokenizer import END
+
+TURNS = ["red one", "b", "one red b b", "c"]
+
+
+def conversation(*texts):
+    return kdc.Conversation([kdc.Message(text) for text in texts])
+
+
+@pytest.fixture(scope="module")
+def models(new_speaker, scramble):
+    made = {}
+
+    def model(variant, scoring="concat"):
+        if (variant, scoring) not in made:
+            new = new_speaker([conversation(*TURNS)] * 2, variant=variant, scoring=scoring, dropout=0.0)
+            made[variant, scoring] = scramble(new)
+        return made[variant, scoring]
+
+    return model
+
+
+def ids_of(model, text):
+    return [*model.tokenizer(tf.constant([text])).numpy()[0], END]
+
+
+def log_probabilities(model, *conversations):
+    return model({"conversation": tf.constant(["\n".join(turns) for turns in conversations])}).numpy()
+
+
+def output(network, state):
+    """Equation 9, with tied weights."""
+    logits = network.encoder.word_vectors.numpy() @ reference.dense(network.readout, state)
+    return reference.softmax(logits + network.output_bias.numpy())
+
+
+@pytest.mark.parametrize(
+    ("variant", "scoring"), [("abdcs", "concat"), ("abdcs", "bilinear"), ("abdcs-wa", "concat")]
+)
+def test_equations_4_to_10(models, variant, scoring):
+    model = models(variant, scoring)
+    network, vectors = model.network, model.network.encoder.word_vectors.numpy()
+    state, turns, words, expected, attention = np.zeros(16), [], [], [], []
+    for text in TURNS:
+        ids = ids_of(model, text)
+        alpha = reference.selection_weights(network.context.attention, state, turns)
+        context = alpha[1:] @ np.reshape(turns, (-1, 16))
+        states = reference.lstm(
+            network.decoder, vectors[[END, *ids[:-1]]], context @ network.conditioning.numpy()
+        )
+        if variant == "abdcs-wa":
+            states = [
+                np.concatenate([each, read_words(network.words, each, alpha, words)]) for each in states
+            ]
+        expected.append(
+            sum(np.log(output(network, each)[wanted]) for each, wanted in zip(states, ids, strict=True))
+        )
+        word_states, turn = reference.bilstm(network.encoder, ids)
+        state = np.tanh(reference.dense(network.context.update, np.concatenate([state, turn, context])))
+        turns, words, attention = [*turns, turn], [*words, word_states], [*attention, alpha]
+
+    np.testing.assert_allclose(log_probabilities(model, TURNS)[0, :4], expected, rtol=1e-4)
+    found = model.attention(TURNS)
+    for turn, alpha in enumerate(attention):
+        np.testing.assert_allclose(found.attention[turn], alpha[1:], atol=1e-5)
+        assert found.parents[turn] == (alpha.argmax() - 1 if alpha.argmax() else turn)
+
+
+def read_words(layer, state, alpha, turns):
+    query = reference.dense(layer.query, state) / 4
+    total, read = alpha[0] * np.exp(query @ layer.none.numpy()), np.zeros(16)
+    for weight, words in zip(alpha[1:], turns, strict=True):
+        keys, values = np.split(words @ layer.memory.kernel.numpy(), 2, 1)
+        weights = weight * np.exp(keys @ query) / len(words)
+        total, read = total + weights.sum(), read + weights @ values
+    return read / total
+
+
+def test_the_flat_lstm_runs_on_through_the_turns(models):
+    model = models("lstm")
+    ids = [END, *(number for text in TURNS for number in ids_of(model, text))]
+    states = reference.lstm(model.network.decoder, model.network.encoder.word_vectors.numpy()[ids[:-1]])
+    expected = sum(
+        np.log(output(model.network, state)[wanted]) for state, wanted in zip(states, ids[1:], strict=True)
+    )
+    assert log_probabilities(model, TURNS).sum() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_nothing_depends_on_a_later_turn_a_later_word_or_a_neighbour(models, variant):
+    model = models(variant)
+
+    def distributions(*conversations):
+        talk = Talk.read(tf.constant(["\n".join(turns) for turns in conversations]), model.tokenizer)
+        return model.network.probabilities(model.network.forecast(talk)).numpy()
+
+    whole, changed = distributions(TURNS), distributions([*TURNS[:2], "one red c", "b b"], ["a", "", "c"] * 3)
+    np.testing.assert_allclose(whole.sum(1), 1, atol=1e-5)
+    np.testing.assert_allclose(whole[:8], changed[:8], atol=1e-5)  # The eighth piece is the first to differ.
+    assert not np.allclose(whole[8], changed[8], atol=1e-4)
+    used_context = not np.allclose(whole[3:5], distributions(["c c", "b"])[3:5], atol=1e-5)
+    assert used_context == (variant != "no-context")
+
+
+@pytest.mark.parametrize("variant", ["lstm", "hred", "abdcs", "abdcs-copy"])
+def test_step_by_step_decoding_equals_teacher_forcing(models, variant):
+    model = models(variant)
+    for history in ([], TURNS[:3]):
+        for candidate in model.rank(history, ["c", "red red one", ""]):
+            forced = log_probabilities(model, [*history, candidate.text or " "])[0, len(history)]
+            assert candidate.log_probability == pytest.approx(forced, rel=1e-4)
+
+
+def test_the_written_softmax_gradient_equals_the_derived_one(models):
+    model = models("abdcs-copy")
+    talk = Talk.read(tf.constant(["\n".join(TURNS), "b"]), model.tokenizer)
+    with tf.GradientTape(persistent=True) as tape:
+        forecast = model.network.forecast(talk)
+        fast = model.network.probability_of(talk.pieces.values, forecast)
+        plain = tf.gather(model.network.probabilities(forecast), talk.pieces.values, batch_dims=1)
+    np.testing.assert_allclose(fast, plain, rtol=1e-5)
+    for ours, derived in zip(
+        *(tape.gradient(each, model.trainable_weights) for each in (fast, plain)), strict=True
+    ):
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(derived), atol=1e-5)
+
+
+def test_the_metrics_pool_tokens_and_the_last_ones_take_the_last_turn(models):
+    model = models("abdcs")
+    talk = Talk.read(tf.constant(["red one\nb\nc"]), model.tokenizer)
+    every, wanted = (
+        model.network.probabilities(model.network.forecast(talk)).numpy(),
+        talk.pieces.values.numpy(),
+    )
+    assert len(wanted) == 7
+    surprise, wrong = -np.log(every[range(7), wanted]), every.argmax(1) != wanted
+    figures = model.evaluate(model.dataset([conversation("red one", "b", "c")]), return_dict=True, verbose=0)
+    assert figures["ppl"] == pytest.approx(np.exp(surprise.mean()), rel=1e-4)
+    assert figures["ppl_last"] == pytest.approx(np.exp(surprise[5:].mean()), rel=1e-4)
+    assert [figures["wer"], figures["wer_last"]] == pytest.approx(
+        [100 * wrong.mean(), 100 * wrong[5:].mean()]
+    )
+
+
+def test_empty_turns_and_short_neighbours_change_no_score(models):
+    model = models("abdcs-copy")
+    together = model.predict(model.dataset([conversation("hi"), conversation("a", "", "c")]), verbose=0)
+    assert np.isfinite(together).all()
+    assert [np.count_nonzero(row) for row in together] == [1, 3]
+    alone = [log_probabilities(model, turns)[0] for turns in (["hi"], ["a", "", "c"])]
+    np.testing.assert_allclose(together, alone, rtol=1e-4)
+
+
+def test_a_long_conversation_is_scored_once_in_windows(new_speaker, scramble):
+    turns = [TURNS[number % 4] for number in range(11)]
+    model = scramble(new_speaker([conversation(*turns)], window=4))
+    model.evaluate(model.dataset([conversation(*turns)]), verbose=0)
+    counts = {metric.name: metric.totals.numpy()[1] for metric in model.metrics}
+    assert [counts["ppl"], counts["ppl_last"]] == [sum(len(text.split()) + 1 for text in turns), 5]
+    attention = model.attention(turns).attention
+    assert [len(row) for row in attention] == list(range(11))
+    assert all(later[0] == 0 and later[-1] > 0 for _, later in pairwise(attention[3:]))

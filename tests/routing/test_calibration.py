@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from kdc.errors import KdcError
+from kdc.routing.calibration import Evidence, fit_temperature, fit_threshold
+
+
+def evidence(inside, outside=(), wrong=()):
+    counts = [len(inside), len(outside), len(wrong)]
+    return Evidence(
+        np.repeat([False, True, False], counts),
+        np.repeat([1, 0, 2], counts),
+        None,
+        np.r_[inside, outside, wrong],
+    )
+
+
+def test_the_temperature_undoes_a_known_overconfidence():
+    random = np.random.default_rng(0)
+    logits = -np.sort(-random.normal(0, 2, (20_000, 5)))
+    ranks = 1 + (random.random((20_000, 1)) > softmax(logits, 1).cumsum(1)).sum(1)
+    assert fit_temperature(Evidence(None, ranks, 2.5 * logits, None)) == pytest.approx(2.5, rel=0.05)
+
+
+def test_the_threshold_gives_up_about_a_point_and_mistakes_cost_nothing():
+    found = evidence(np.linspace(0.5, 1, 900), wrong=[0.1] * 100)
+    assert (found.in_scope[:900] <= fit_threshold(found, 0.01, None)).sum() == 9
+
+
+def test_a_small_dev_set_loses_nothing():
+    assert fit_threshold(evidence([0.99, 0.98]), 0.01, None) == 0.5
+    assert 0 < fit_threshold(evidence([0.99, 0.3]), 0.01, None) < 0.3
+
+
+def test_a_false_acceptance_rate_needs_out_of_scope_rows():
+    outside = np.arange(100) / 100
+    assert (outside > fit_threshold(evidence([0.9], outside), 0.01, 0.05)).sum() == 5
+    with pytest.raises(KdcError, match="labelled `oos`"):
+        fit_threshold(evidence([0.9]), 0.01, 0.05)

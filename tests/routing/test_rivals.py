@@ -1,0 +1,20 @@
+import numpy as np
+
+from kdc.routing.rivals import find_rivals, taste_factors
+
+
+def test_domains_with_the_same_texts_are_rivals_and_near_ones_are_not():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(3, 64))
+    centres[2] = centres[1] + random.normal(0, 0.4, 64)
+    labels = np.repeat(range(6), [100, 40, 5, 100, 100, 100])
+    vectors = centres[np.array([0, 0, 0, 1, 1, 2])[labels]] + random.normal(size=(len(labels), 64))
+    assert find_rivals(vectors, labels, 6).tolist() == [0, 0, 0, 3, 3, 5]
+
+
+def test_domains_that_are_enabled_together_get_like_factors():
+    factors = taste_factors([(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)], 7, 2)
+    products = factors @ factors.T
+    assert products[0, 1] > 0.5
+    np.testing.assert_allclose([products[0, 3], products[6, 0]], 0, atol=1e-5)
+    assert not taste_factors([], 3, 2).any()
