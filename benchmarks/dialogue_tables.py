@@ -8,7 +8,7 @@ from common import arguments, once, splits, table
 import kdc
 from kdc.dialogue.feeding import CONTEXT, SCORED, joined
 
-EPOCHS = {"sgd-chat": 3, "kdconv": 6}
+EPOCHS = {"sgd-chat": 3, "kdconv": 4}
 VARIANTS = ("hred", "lstm", "abdcs-copy", "abdcs", "no-context", "abdcs-wa")
 NOISE = 0.25  # The chance that a turn is followed by one from another dialogue.
 

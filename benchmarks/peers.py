@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from kdc.records import OUT_OF_SCOPE
 from kdc.routing.groundwork import sample
 
-MINILM_ROWS = 40_000  # The most distinct training texts that the frozen encoder is run on.
+MINILM_ROWS = 30_000  # The most distinct training texts that the frozen encoder is run on.
 
 
 def in_scope(rows):

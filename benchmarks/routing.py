@@ -14,10 +14,12 @@ import peers
 from common import arguments, once, splits, table
 
 import kdc
+from kdc.routing.groundwork import sample
 from kdc.routing.settings import RouterSettings
 
 CORPORA = ("clinc150", "banking77", "skills-70", "skills-90", "sgd-routing")
 PARTS = ("kdc", "peers", "paper", "add", "ablation")
+ABLATION_ROWS = 60_000
 ABLATIONS = {
     "clinc150": {
         "all": {"epochs": 5},
@@ -29,7 +31,8 @@ ABLATIONS = {
         "all": {"epochs": 2, "adversarial": 0.0},
         "no rivals": {"epochs": 2, "adversarial": 0.0, "rival_weight": 0.0},
         "no tastes": {"epochs": 2, "adversarial": 0.0, "taste_rank": 0},
-        "no attention losses": {"epochs": 2, "adversarial": 0.0, "supervised": False, "distilled": False},
+        "attention not supervised": {"epochs": 2, "adversarial": 0.0, "supervised": False},
+        "attention also self-distilled": {"epochs": 2, "adversarial": 0.0, "distilled": True},
     },
 }
 
@@ -183,6 +186,7 @@ def main():
         )
     for corpus, ablations in ABLATIONS.items() if "ablation" in options.parts else ():
         train, dev, _ = splits(options.data / corpus, kdc.read_utterances)
+        train = sample(train, ABLATION_ROWS, 0)
 
         def run(settings, train=train, dev=dev):
             return top1(trained(train, dev, encoder, **settings), dev)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 # oneDNN prepares a kernel for each new shape, and these models' shapes change at every step.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# Reuse the memory of large tensors, in place of asking the system for fresh pages at every step.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 if TYPE_CHECKING:
     from kdc.datasets.invocations import extract_invocations as extract_invocations

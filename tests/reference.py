@@ -52,7 +52,9 @@ def selection_weights(layer, state, turns):
     """Equations 6 to 8, with D_0 = 0 first."""
     candidates = [np.zeros(layer.turn_kernel.shape[0]), *turns]
     if layer.scoring == "bilinear":
-        return softmax(np.array([state @ layer.turn_kernel.numpy().T @ turn for turn in candidates]))
+        return softmax(
+            np.array([state @ (layer.turn_kernel.numpy().T / len(state)) @ turn for turn in candidates])
+        )
     w = np.vstack([layer.state_kernel.numpy(), layer.turn_kernel.numpy()])
     hidden = [np.tanh(np.concatenate([state, turn]) @ w + layer.bias.numpy()) for turn in candidates]
     return softmax(np.array(hidden) @ layer.readout.numpy()[:, 0])

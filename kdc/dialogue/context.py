@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from kdc.dialogue.batch import Talk
@@ -12,12 +13,16 @@ from kdc.layers.context_attention import ContextSelectionAttention
 from kdc.layers.scan import Schedule, scan
 from kdc.layers.sequences import Sequences
 
+# `R`, `D` and `C` enter their layers scaled down, which is the same as storing those layers' weights large.
+# Adam then moves them gently. At full pace they saturate within a few steps, and the attention never learns.
+PACE = 0.15
+
 
 class Context(NamedTuple):
     """An entry for each turn, and one for the turn that would come next. It sees only earlier turns."""
 
     condition: tf.Tensor  # [conversations, turns + 1, width]
-    log_attention: tf.Tensor | None  # [conversations, turns + 1, turns + 2], with D_0 first.
+    log_attention: tf.Tensor  # [conversations, turns + 1, turns + 2], with D_0 first. None under HRED.
 
 
 class ContextReader(keras.layers.Layer):
@@ -35,6 +40,7 @@ class ContextReader(keras.layers.Layer):
             self.update.build((None, 3 * width))
         if self.parts.copying:
             self.recency = self.add_weight((settings.window + 1,), "zeros", name="recency")
+            self.recency.assign(1 - np.log(np.arange(settings.window + 1).clip(1)))
         self.built = True
 
     def read(self, talk: Talk, vectors: tf.Tensor) -> Context:
@@ -42,7 +48,7 @@ class ContextReader(keras.layers.Layer):
         conditions, log_attention = [], None
         if self.parts.selection:
             selected, log_attention = self.select(talk.turns.pad(vectors, talk.turns.longest + 1))
-            conditions.append(selected)
+            conditions.append(2 * PACE * selected)
         if self.parts.summary:
             conditions.append(self.summarise(talk.turns, vectors))
         return Context(tf.concat(conditions, 2), log_attention)
@@ -55,7 +61,7 @@ class ContextReader(keras.layers.Layer):
     def select(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return `C_t` and `log α_t` for each of `[conversations, turns, width]`."""
         count = tf.shape(turns)[1]
-        keys = self.attention.keys(turns)
+        keys = self.attention.keys(PACE * turns)
         back = tf.range(count)[:, None] - tf.range(count)
         priors = tf.zeros_like(back, tf.float32)
         if self.parts.copying:
@@ -65,9 +71,9 @@ class ContextReader(keras.layers.Layer):
 
         def step(carried: Any, now: Any) -> Any:
             state, (turn, earlier, prior) = carried[0], now
-            log_weights = tf.nn.log_softmax(self.attention.scores(state, keys, earlier, prior))
+            log_weights = tf.nn.log_softmax(self.attention.scores(PACE * state, keys, earlier, prior))
             context = self.attention.mix(tf.exp(log_weights), turns)
-            return self.update(tf.concat([state, turn, context], 1)), context, log_weights
+            return self.update(PACE * tf.concat([state, turn, context], 1)), context, log_weights
 
         zeros = tf.zeros_like(turns[:, 0])
         start = (zeros, zeros, tf.zeros([tf.shape(turns)[0], count + 1]))

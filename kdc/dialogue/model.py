@@ -25,6 +25,9 @@ from kdc.training.model import Model
 from kdc.training.tally import Tally, percent
 
 _BATCH_BYTES = 40_000  # Of text, in a batch of long windows. Word attention grows with their square.
+# The weight of a prior that a turn depends on some earlier one. Without it the copying variant settles on
+# "none" for every turn, at no cost, because its word attention can make up for that.
+_DEPENDENCE = 0.02
 _HEAT_MAPS = 4
 
 
@@ -42,9 +45,9 @@ class DialogueModel(Speaker, Model):
     and 2 for a scored turn that ends its conversation. `predict` gives each turn's log probability.
 
     Example:
-        >>> model = DialogueModel.from_examples(train)  # doctest: +SKIP
-        >>> model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))  # doctest: +SKIP
-        >>> model.reply(["I am going to Oslo", "Noted.", "which city was it?"])  # doctest: +SKIP
+        model = DialogueModel.from_examples(train)
+        model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))
+        model.reply(["I am going to Oslo", "Noted.", "which city was it?"])
     """
 
     settings: DialogueSettings
@@ -111,8 +114,17 @@ class DialogueModel(Speaker, Model):
             own = tf.gather(every, targets, batch_dims=1)
             surprise, wrong = -log(own), own < tf.reduce_max(every, 1)
             tallies = {"wer": Tally.of(wrong, scored), "wer_last": Tally.of(wrong, last)}
-        loss = Tally.of(surprise, scored)
-        return {"loss": loss, "ppl": loss, "ppl_last": Tally.of(surprise, last)} | tallies
+        loss = surprise
+        if noise and forecast.log_attention is not None:
+            has_earlier = tf.gather(batch.talk.turns.places, batch.talk.pieces.rows) > 0
+            loss -= _DEPENDENCE * tf.where(
+                has_earlier, tf.reduce_logsumexp(forecast.log_attention[:, 1:], 1), 0.0
+            )
+        return tallies | {
+            "loss": Tally.of(loss, scored),
+            "ppl": Tally.of(surprise, scored),
+            "ppl_last": Tally.of(surprise, last),
+        }
 
     def dev_score(self, logs: dict[str, float]) -> float:
         return -logs["val_ppl"]

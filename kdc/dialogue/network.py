@@ -40,6 +40,9 @@ class Forecast(NamedTuple):
 
     states: tf.Tensor  # [pieces, word width]
     copying: Copying | None = None
+    log_attention: tf.Tensor | None = (
+        None  # [pieces, turns + 2] Of each piece's turn, where words are copied.
+    )
 
 
 class DialogueNetwork(keras.layers.Layer):
@@ -56,9 +59,9 @@ class DialogueNetwork(keras.layers.Layer):
         self.decoder.build((None, width))
         if self.reads:
             self.context = ContextReader(settings, self.encoder.width)
-            self.conditioning = self.add_weight(
-                (self.context.width, 3 * units), "glorot_uniform", name="conditioning"
-            )
+            # A context that began as noise would teach the attention to choose "none", for good.
+            start = "zeros" if self.parts.selection else "glorot_uniform"
+            self.conditioning = self.add_weight((self.context.width, 3 * units), start, name="conditioning")
         if self.parts.words:
             self.words = WordAttention(units, self.encoder.width, width, self.parts.copying)
         self.readout = keras.layers.Dense(width)
@@ -114,7 +117,7 @@ class DialogueNetwork(keras.layers.Layer):
             return Forecast(written)
         gate = tf.sigmoid(self.copy_gate(states))
         left = tf.maximum(1 - gate * on_words, 1e-7)
-        return Forecast(written, Copying(outputs, gate[:, 0], left[:, 0], weights, words.ids))
+        return Forecast(written, Copying(outputs, gate[:, 0], left[:, 0], weights, words.ids), log_attention)
 
     def probabilities(self, forecast: Forecast) -> tf.Tensor:
         """`[pieces, vocabulary]`"""

@@ -75,7 +75,8 @@ class ContextSelectionAttention(keras.layers.Layer):
                 ops.matmul(ops.tanh(joined), self.readout)[..., 0] for joined in (query, query + keys)
             )
         else:
-            scores = ops.sum(keys * state[:, None], axis=2)
+            # M is the kernel over the width. Otherwise one step of Adam could saturate the softmax.
+            scores = ops.mean(keys * state[:, None], axis=2)
             none = ops.zeros_like(state[:, :1])
         if prior is not None:
             scores = scores + prior

@@ -44,7 +44,8 @@ def read_requests(
     """Read `text`, and `enabled` and `history` if they are there, keeping the last `turns` turns."""
     text = features["text"]
     rows = tf.size(text)
-    nothing = Sequences(*[tf.zeros([0], tf.int32)] * 3, tf.zeros([rows], tf.int32))
+    none = tf.zeros([0], tf.int32)
+    nothing = Sequences(none, none, none, tf.zeros([rows], tf.int32))
     strings, own, history, enabled = text, tf.range(rows), nothing, nothing
 
     if turns and "history" in features:

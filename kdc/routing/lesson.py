@@ -2,43 +2,14 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from kdc.layers.noise import Noise
 from kdc.layers.sequences import Sequences
-from kdc.layers.tokenizer import RESERVED
-from kdc.layers.words import lookup_table
 from kdc.routing.batch import NO_DOMAIN, UNKNOWN_DOMAIN, Requests
 from kdc.routing.network import RouterNetwork
-from kdc.routing.priming import Examples
 from kdc.routing.verdict import Verdict, label_ranks
 from kdc.training.tally import Tally
-
-_NONSENSE_LENGTH = 8
-
-
-class Guide:
-    """What a new model knows of its training data. It is neither saved nor exported."""
-
-    def __init__(self, meanings: dict[str, np.ndarray], common: int, examples: Examples) -> None:
-        self.examples = examples
-        self.first_rare = len(RESERVED) + common
-        self.rows = self.meanings = None
-        if meanings:
-            self.rows = lookup_table(list(meanings), range(1, len(meanings) + 1), 0)
-            self.meanings = tf.pad(np.stack(list(meanings.values())), [[1, 0], [0, 0]])
-
-    def meanings_of(self, strings: tf.Tensor) -> tf.Tensor | None:
-        """The pretrained encoder's vectors, with zeros for the texts that it did not read."""
-        return None if self.rows is None else tf.gather(self.meanings, self.rows.lookup(strings))
-
-    def nonsense(self, count: tf.Tensor, pieces: int, noise: Noise) -> Sequences:
-        """Texts of random rare pieces, which no domain wants."""
-        rows = tf.repeat(tf.range(count), noise.integers([count], 1, _NONSENSE_LENGTH + 1))
-        return Sequences.from_rows(
-            noise.integers(tf.shape(rows), min(self.first_rare, pieces - 1), pieces), rows, count
-        )
 
 
 class Lesson(NamedTuple):

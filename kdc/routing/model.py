@@ -30,7 +30,8 @@ from kdc.routing.batch import (
 from kdc.routing.calibration import Evidence, fit_temperature, fit_threshold
 from kdc.routing.feeding import utterance_dataset
 from kdc.routing.graph import in_scope, router_graph
-from kdc.routing.groundwork import Lexicon, make_lexicon
+from kdc.routing.groundwork import make_lexicon
+from kdc.routing.guide import Guide
 from kdc.routing.network import RouterNetwork, bags
 from kdc.routing.priming import prime, start_word_vectors
 from kdc.routing.router import Router
@@ -56,9 +57,9 @@ class DomainClassifier(Router, Model):
     or `oos`. `predict` gives a score for each of `domains`.
 
     Example:
-        >>> model = DomainClassifier.from_examples(train)  # doctest: +SKIP
-        >>> model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))  # doctest: +SKIP
-        >>> model.route("rain today?", enabled=["sky_a"]).domain  # doctest: +SKIP
+        model = DomainClassifier.from_examples(train)
+        model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))
+        model.route("rain today?", enabled=["sky_a"]).domain
     """
 
     settings: RouterSettings
@@ -82,7 +83,7 @@ class DomainClassifier(Router, Model):
         self.tokenizer = Tokenizer(pieces)
         numbers = dict.fromkeys(sorted(OUT_OF_SCOPE), NO_DOMAIN) | {name: n for n, name in enumerate(domains)}
         self.numbers = lookup_table(list(numbers), list(numbers.values()), UNKNOWN_DOMAIN)
-        self.guide: lesson.Guide | None = None
+        self.guide: Guide | None = None
         self.assemble()
 
     @classmethod
@@ -114,12 +115,9 @@ class DomainClassifier(Router, Model):
         if vectors is not None:
             settings = settings.but(pretrained=None, word_width=len(next(iter(lexicon.vectors.values()))))
         model = cls.create(len(rows), lexicon.pieces, domains, fields, settings)
-        start_word_vectors(model.network, lexicon)
+        start_word_vectors(model.network, lexicon.vectors_by_id)
         if settings.head == "matching":
-            examples = prime(model.network.head, rows, domains, model._bags)
-            model.guide = lesson.Guide(
-                lexicon.meanings if settings.meaning_weight else {}, lexicon.common, examples
-            )
+            model.guide = Guide(lexicon, prime(model.network.head, rows, domains, model._bags))
         return model
 
     def _bags(self, texts: list[str]) -> np.ndarray:
@@ -149,7 +147,7 @@ class DomainClassifier(Router, Model):
         grown = type(self)(
             [*self.tokenizer.pieces, *words], [*self.domains, *names], self._fields.split(), self.settings
         )
-        start_word_vectors(grown.network, Lexicon([], 0, {}, {}))
+        start_word_vectors(grown.network, {})
         for old, new in zip(self.network.weights, grown.network.weights, strict=True):
             new.assign(
                 np.concatenate([old.numpy(), new.numpy()[old.shape[0] :]]) if old.shape != new.shape else old
@@ -215,19 +213,19 @@ class DomainClassifier(Router, Model):
             )
             batch = batch._replace(beta=beta, taught=taught)
         if noise and self.guide:
-            batch = batch._replace(meanings=self.guide.meanings_of(requests.strings))
+            if settings.meaning_weight:
+                batch = batch._replace(meanings=self.guide.meanings(requests.strings))
             if settings.nonsense:
-                count = tf.cast(
-                    tf.math.ceil(tf.cast(tf.size(label), tf.float32) * settings.nonsense), tf.int32
-                )
-                batch = batch._replace(nonsense=self.guide.nonsense(count, self.tokenizer.size, noise))
+                batch = batch._replace(nonsense=self.guide.nonsense(tf.size(label), settings.nonsense, noise))
         return batch
 
     def tallies(self, batch: lesson.Lesson, noise: Noise) -> dict[str, Tally]:
         return lesson.tallies(self.network, batch, noise)
 
     def dev_score(self, logs: dict[str, float]) -> float:
-        return logs.get("val_top1", -logs["val_loss"])
+        top1 = logs.get("val_top1", 0.0)
+        # Top-1 alone would keep the first epoch to get a small dev set right, before rejection is learnt.
+        return top1 if self.settings.head == "paper" else top1 / 100 - logs["val_main_loss"]
 
     def finish(self, dev: tf.data.Dataset | None) -> None:
         if self.guide:

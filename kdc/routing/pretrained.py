@@ -89,6 +89,6 @@ def _download(name: str) -> str:
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         raise KdcError(
             f"The sentence encoder {name} is neither a folder nor cached, and could not be downloaded "
-            f"({type(error).__name__}). Connect to the network, give a folder, or train with `--pretrained none` "
-            "(in Python, `pretrained=None`)."
+            f"({type(error).__name__}). Connect to the network, give a folder, or train with "
+            "`--pretrained none` (in Python, `pretrained=None`)."
         ) from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from kdc.layers.tokenizer import RESERVED
 from kdc.records import Utterance
-from kdc.routing.groundwork import Lexicon, sample
+from kdc.routing.groundwork import sample
 from kdc.routing.matching_head import MatchingHead
 from kdc.routing.network import RouterNetwork
 from kdc.routing.rivals import find_rivals, taste_factors
@@ -16,7 +16,7 @@ from kdc.routing.rivals import find_rivals, taste_factors
 _SAMPLE = 200_000  # Rows.
 _EXAMPLES = 20  # Of each domain, that its centre is found from.
 _WORD_SCALE = 0.3  # The spread of a word vector's entries.
-_PRETRAINED_PACE = 0.1
+_PRETRAINED_PACE, _NEW_PACE = 0.1, 2.0
 
 
 class Examples(NamedTuple):
@@ -24,13 +24,13 @@ class Examples(NamedTuple):
     labels: np.ndarray
 
 
-def start_word_vectors(network: RouterNetwork, lexicon: Lexicon) -> None:
+def start_word_vectors(network: RouterNetwork, given: dict[int, np.ndarray]) -> None:
     table, paces = network.encoder.word_vectors.numpy(), network.paces.numpy()
-    given = [number for number, piece in enumerate(lexicon.pieces, len(RESERVED)) if piece in lexicon.vectors]
-    for number in given:
-        table[number] = lexicon.vectors[lexicon.pieces[number - len(RESERVED)]]
+    for number, vector in given.items():
+        table[number] = vector
     if network.settings.head == "matching":
-        paces[given] = _PRETRAINED_PACE
+        paces[:] = _NEW_PACE
+        paces[list(given)] = _PRETRAINED_PACE
         table = keras.utils.normalize(table) * (_WORD_SCALE * table.shape[1] ** 0.5 / paces[:, None])
         table[: len(RESERVED)] = 0
     network.encoder.word_vectors.assign(table)

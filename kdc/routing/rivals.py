@@ -45,7 +45,7 @@ def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.nda
 
 
 def taste_factors(enabled_sets: Sequence[Sequence[int]], domains: int, rank: int) -> np.ndarray:
-    """`[domains, rank]` vectors whose products say how much likelier two domains are to be enabled together."""
+    """`[domains, rank]` vectors whose products say how often two domains are enabled together."""
     factors = np.zeros((domains, rank), np.float32)
     rows = np.repeat(np.arange(len(enabled_sets)), [len(enabled) for enabled in enabled_sets])
     columns = np.fromiter((domain for enabled in enabled_sets for domain in enabled), int)

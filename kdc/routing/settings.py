@@ -23,7 +23,7 @@ class RouterSettings(Settings):
 
     attention: str = "sigmoid"  # Or `softmax`.
     supervised: bool = True
-    distilled: bool = True
+    distilled: bool = False
     alpha: float = 0.01  # The weight of the attention's losses.
     teacher_temperature: float = 16.0
     enablement_bias: bool = True
@@ -53,7 +53,7 @@ class RouterSettings(Settings):
         if self.epochs is None:
             sized = {
                 "batch_size": min(max(rows // 64, 16), self.batch_size),
-                "epochs": min(max(round(1500 * max(rows, 1) ** -0.5), 1), 30),
+                "epochs": min(max(round(22_000 * max(rows, 1) ** -0.75), 1), 40),
             }
         return self.but(**sized | changes)
 
@@ -65,8 +65,7 @@ RECIPES = {
         encoder="bilstm",
         head="paper",
         pretrained=None,
-        alpha=0.01,
-        teacher_temperature=16.0,
+        distilled=True,
         enablement_bias=False,
         random_enablement=0.5,
         history_turns=0,
@@ -79,7 +78,6 @@ RECIPES = {
         dropout=0.2,
         batch_size=128,
         learning_rate=0.0002,
-        anneal=False,
         epochs=25,
     ),
 }

@@ -22,7 +22,7 @@ class Graph(tf.Module):
     def __init__(self, network: keras.layers.Layer, resources: list[Any]) -> None:
         super().__init__()
         self.held = [*(weight.value for weight in network.weights), *resources]
-        vars(self)["served"] = {}  # Untracked, because a signature is traced only for an export.
+        self.__dict__["served"] = {}  # Untracked, because a signature is traced only for an export.
 
     def function(self, *specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
         """Decorate a function, to make it an attribute that is traced once."""

@@ -69,7 +69,7 @@ class Model(keras.Model):
         raise NotImplementedError
 
     def prepare(self, features: Any, label: Any, noise: Noise) -> Any:
-        """Turn a dataset element into numbers, with the teacher's targets if `noise` says this is training."""
+        """Turn a dataset element into numbers, with the teacher's targets in training."""
         raise NotImplementedError
 
     def tallies(self, batch: Any, noise: Noise) -> dict[str, Tally]:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 import kdc
 from kdc.dialogue.batch import Talk
+from kdc.dialogue.context import PACE
 from kdc.dialogue.settings import VARIANTS
 from kdc.layers.tokenizer import END
 
@@ -53,10 +54,10 @@ def test_equations_4_to_10(models, variant, scoring):
     state, turns, words, expected, attention = np.zeros(16), [], [], [], []
     for text in TURNS:
         ids = ids_of(model, text)
-        alpha = reference.selection_weights(network.context.attention, state, turns)
+        alpha = reference.selection_weights(network.context.attention, PACE * state, PACE * np.array(turns))
         context = alpha[1:] @ np.reshape(turns, (-1, 16))
         states = reference.lstm(
-            network.decoder, vectors[[END, *ids[:-1]]], context @ network.conditioning.numpy()
+            network.decoder, vectors[[END, *ids[:-1]]], 2 * PACE * context @ network.conditioning.numpy()
         )
         if variant == "abdcs-wa":
             states = [
@@ -66,7 +67,9 @@ def test_equations_4_to_10(models, variant, scoring):
             sum(np.log(output(network, each)[wanted]) for each, wanted in zip(states, ids, strict=True))
         )
         word_states, turn = reference.bilstm(network.encoder, ids)
-        state = np.tanh(reference.dense(network.context.update, np.concatenate([state, turn, context])))
+        state = np.tanh(
+            reference.dense(network.context.update, PACE * np.concatenate([state, turn, context]))
+        )
         turns, words, attention = [*turns, turn], [*words, word_states], [*attention, alpha]
 
     np.testing.assert_allclose(log_probabilities(model, TURNS)[0, :4], expected, rtol=1e-4)

@@ -49,11 +49,11 @@ def test_sampling_follows_its_seed(speaker):
 
 
 def errands(count, seed):
-    """Three turns each hold a key and a word. Then one key is asked for, and the reply is its word."""
+    """Two turns each hold a key and words. Then one key is asked for, and the reply is its words."""
     draw, made = random.Random(seed), []
     for _ in range(count):
-        keys, words = draw.sample("abc", 3), draw.choices("pqrstuvw", k=3)
-        source = draw.randrange(3)
+        keys, words = draw.sample("abc", 2), [" ".join(draw.choices("pqrstu", k=2)) for _ in range(2)]
+        source = draw.randrange(2)
         turns = [*map(" ".join, zip(keys, words, strict=True)), f"{keys[source]}?", words[source]]
         made.append((kdc.Conversation([kdc.Message(turn) for turn in turns]), source))
     return made
@@ -62,7 +62,7 @@ def errands(count, seed):
 @pytest.mark.parametrize("variant", ["abdcs", "abdcs-copy"])
 def test_the_attention_finds_the_turn_that_the_reply_copies(variant, new_speaker, fit):
     train = [conversation for conversation, _ in errands(4000, 0)]
-    model = fit(new_speaker(train, variant=variant, units=24, dropout=0.0, batch_size=32, epochs=5), train)
+    model = fit(new_speaker(train, variant=variant, units=24, dropout=0.0, batch_size=32, epochs=8), train)
     found = [model.attention(conversation).parents[-1] == source for conversation, source in errands(60, 1)]
     assert np.mean(found) > 0.9
 

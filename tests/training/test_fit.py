@@ -8,6 +8,10 @@ from kdc.training.adam import FusedAdam
 from kdc.training.step import descend
 
 
+def word_vectors(network):
+    return network.encoder.word_vectors.numpy().tolist()
+
+
 class Script(keras.callbacks.Callback):
     """Records the student and the teacher at the end of each epoch."""
 
@@ -16,8 +20,8 @@ class Script(keras.callbacks.Callback):
         self.students, self.teachers = [], []
 
     def on_epoch_end(self, epoch, logs=None):
-        self.students.append(self.model.network.get_weights()[2].tolist())
-        self.teachers.append(self.model.teacher.network.get_weights()[2].tolist())
+        self.students.append(word_vectors(self.model.network))
+        self.teachers.append(word_vectors(self.model.teacher.network))
 
 
 def test_the_teacher_changes_only_when_dev_improves_and_the_best_weights_stay(
@@ -29,7 +33,7 @@ def test_the_teacher_changes_only_when_dev_improves_and_the_best_weights_stay(
     monkeypatch.setattr(type(model), "dev_score", lambda *_: next(scores))
     fit(model, train, dev, epochs=5, callbacks=[script])
     assert [script.students.index(teacher) for teacher in script.teachers] == [0, 0, 2, 2, 2]
-    assert model.network.get_weights()[2].tolist() == script.students[2]
+    assert word_vectors(model.network) == script.students[2]
     assert model.history.history["beta"] == pytest.approx([0, 0.05, 0.0975, 0.142625, 0.18549375], abs=1e-6)
     assert len(model.weights) == weights
 
@@ -57,7 +61,7 @@ def test_one_seed_gives_one_model_and_tensorboard_shows_the_method(
     for ours, theirs in zip(first.get_weights(), again.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
     assert not np.array_equal(
-        *(new_router(train, "paper", seed=seed).network.get_weights()[2] for seed in (0, 1))
+        *(word_vectors(new_router(train, "paper", seed=seed).network) for seed in (0, 1))
     )
     scalars = ["main_loss", "attention_loss", "distillation_loss", "beta", "top1", "top3", "mrr"]
     assert {

@@ -1,5 +1,7 @@
 """Two logical devices against one."""
 
+from functools import cache
+
 import keras
 import numpy as np
 import pytest
@@ -11,21 +13,30 @@ STILL = {"dropout": 0.0, "batch_size": 7, "epochs": 2}
 STILL_ROUTER = STILL | {"random_enablement": 0.0, "word_dropout": 0.0, "nonsense": 0.0}
 
 
+@cache
+def mirrored():
+    """One for all tests: the collective ops of two strategies in a process collide."""
+    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+
+
 def assert_alike(make, train, dev, optimizer=None):
     outcomes = []
-    for strategy in (tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])):
+    for strategy in (tf.distribute.get_strategy(), mirrored()):
         with strategy.scope():
             model = make(train)
             if optimizer:
                 model.compile(optimizer())
-        start = model.network.get_weights()
+        start = [weight.numpy() for weight in model.trainable_weights]
         history = model.fit(model.dataset(train), validation_data=model.dataset(dev), verbose=0).history
         outcomes.append((history, model.network.get_weights()))
     (one, one_weights), (two, two_weights) = outcomes
     assert one.keys() == two.keys()
     for name in one:
         np.testing.assert_allclose(two[name], one[name], rtol=1e-3, atol=1e-5, err_msg=name)
-    assert max(abs(new - old).max() for new, old in zip(one_weights[:3], start, strict=False)) > 1e-3
+    assert (
+        max(abs(new.numpy() - old).max() for new, old in zip(model.trainable_weights, start, strict=True))
+        > 1e-3
+    )
     for ours, theirs in zip(two_weights, one_weights, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4)
     return model
@@ -56,7 +67,7 @@ def test_a_dialogue_model(conversations, new_speaker):
 
 
 def test_replicas_and_steps_draw_different_noise(utterances, new_router):
-    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    strategy = mirrored()
     with strategy.scope():
         model = new_router(utterances[0][:20])
 
