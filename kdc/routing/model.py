@@ -223,9 +223,12 @@ class DomainClassifier(Router, Model):
         return lesson.tallies(self.network, batch, noise)
 
     def dev_score(self, logs: dict[str, float]) -> float:
-        top1 = logs.get("val_top1", 0.0)
-        # Top-1 alone would keep the first epoch to get a small dev set right, before rejection is learnt.
-        return top1 if self.settings.head == "paper" else top1 / 100 - logs["val_main_loss"]
+        return logs.get("val_top1", -logs["val_loss"])
+
+    def dev_margin(self) -> float:
+        """Two standard errors of top-1, so that an early epoch is not kept for its luck on a small dev set."""
+        right, rows = next(metric for metric in self.metrics if metric.name == "top1").totals.numpy()
+        return 200 * (rows - right + 1) ** 0.5 / max(rows, 1) if self.settings.head == "matching" else 0.0
 
     def finish(self, dev: tf.data.Dataset | None) -> None:
         if self.guide:

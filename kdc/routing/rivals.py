@@ -8,6 +8,7 @@ from scipy.sparse.linalg import svds
 
 # Two groups merge while their means lie less than this many times as far apart (squared) as chance puts them.
 _CHANCE = 1.5
+_FEW = 5  # With fewer texts a side, chance explains anything, so only groups that coincide merge.
 
 
 def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.ndarray:
@@ -28,7 +29,8 @@ def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.nda
         norms = np.square(means[live]).sum(1)
         apart = norms[:, None] + norms - 2 * means[live] @ means[live].T
         chance = error[:, None] + error
-        apart = np.where(apart <= _CHANCE * chance + 1e-6, apart, np.inf)
+        testable = 1 / counts[live, None] + 1 / counts[live] <= 2 / _FEW
+        apart = np.where(apart <= np.where(testable, _CHANCE, 0.1) * chance + 1e-6, apart, np.inf)
         np.fill_diagonal(apart, np.inf)
         nearest, own = apart.argmin(1), np.arange(len(live))
         paired = (nearest[nearest] == own) & (own < nearest) & np.isfinite(apart[own, nearest])

@@ -80,6 +80,10 @@ class Model(keras.Model):
         """What the best epoch has most of."""
         raise NotImplementedError
 
+    def dev_margin(self) -> float:
+        """How far the epoch just evaluated may fall short of the best score, and still be kept."""
+        return 0.0
+
     def finish(self, dev: tf.data.Dataset | None) -> None:
         """Do what is left once the best weights are back."""
 

@@ -56,9 +56,9 @@ class Snapshot(keras.callbacks.Callback):
         if self.validated and "val_loss" not in logs:
             return  # `validation_freq` passed over this epoch.
         score = self.model.dev_score(logs) if self.validated else epoch
-        if score > self.teacher.score:
+        if score > self.teacher.score - (self.model.dev_margin() if self.validated else 0):
             copy_weights(self.model.network, self.teacher.network)
-            self.teacher.score, self.teacher.epoch, self.waited = score, epoch, 0
+            self.teacher.score, self.teacher.epoch, self.waited = max(score, self.teacher.score), epoch, 0
         else:
             self.waited += 1
             if self.waited == self.model.settings.patience:

@@ -12,6 +12,12 @@ def test_domains_with_the_same_texts_are_rivals_and_near_ones_are_not():
     assert find_rivals(vectors, labels, 6).tolist() == [0, 0, 0, 3, 3, 5]
 
 
+def test_domains_of_one_example_are_rivals_only_if_it_is_the_same():
+    vectors = np.random.default_rng(0).normal(size=(24, 64))
+    vectors[1] = vectors[0]
+    assert find_rivals(vectors, np.arange(24).clip(0, 4), 5).tolist() == [0, 0, 2, 3, 4]
+
+
 def test_domains_that_are_enabled_together_get_like_factors():
     factors = taste_factors([(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)], 7, 2)
     products = factors @ factors.T
