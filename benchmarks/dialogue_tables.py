@@ -2,46 +2,38 @@
 
 import random
 
-import numpy as np
 from common import arguments, once, splits, table
 
 import kdc
-from kdc.dialogue.feeding import CONTEXT, SCORED, joined
+from kdc.dialogue.feeding import CONTEXT, SCORED, example_dataset
+from kdc.layers.sequences import joined
 
 EPOCHS = {"sgd-chat": 3, "kdconv": 4}
 VARIANTS = ("hred", "lstm", "abdcs-copy", "abdcs", "no-context", "abdcs-wa")
 NOISE = 0.25  # The chance that a turn is followed by one from another dialogue.
 
 
+def with_strangers(test, chance, window):
+    """Each dialogue's first 20 turns, which are scored, with others' turns between them, which are not."""
+    draw = random.Random(0)
+    for number, conversation in enumerate(test):
+        turns, kinds, own = [], [], conversation.messages[:20]
+        for done, message in enumerate(own, 1):
+            turns.append(message.text)
+            kinds.append(SCORED)
+            if draw.random() < chance and len(turns) + len(own) - done < window:
+                other = test[(number + draw.randrange(1, len(test))) % len(test)]
+                turns.append(draw.choice(other.messages).text)
+                kinds.append(CONTEXT)
+        yield joined(turns), kinds
+
+
 def noisy_figures(model, test):
-    """The perplexity of each dialogue's own first 20 turns, without and with strangers between them."""
-    figures = {}
+    window, figures = model.settings.window, {}
     for name, chance in {"ppl_clean": 0, "ppl_noisy": NOISE}.items():
-        draw, batches = random.Random(0), []
-        for start in range(0, len(test), 16):
-            texts, kinds = (
-                [],
-                np.full((len(test[start : start + 16]), model.settings.window), CONTEXT, np.int32),
-            )
-            for row, conversation in enumerate(test[start : start + 16]):
-                turns, own = [], conversation.messages[:20]
-                for done, message in enumerate(own, 1):
-                    kinds[row, len(turns)] = SCORED
-                    turns.append(message.text)
-                    if draw.random() < chance and len(turns) + len(own) - done < model.settings.window:
-                        other = test[(start + row + draw.randrange(1, len(test))) % len(test)]
-                        turns.append(draw.choice(other.messages).text)
-                texts.append(joined(turns))
-            batches.append(({"conversation": np.array(texts, object)}, kinds))
-        figures[name] = model.evaluate(as_dataset(batches), return_dict=True, verbose=0)["ppl"]
+        dataset = example_dataset(with_strangers(test, chance, window), window, 16, shuffle=False, seed=0)
+        figures[name] = model.evaluate(dataset, return_dict=True, verbose=0)["ppl"]
     return figures
-
-
-def as_dataset(batches):
-    from kdc.dialogue.feeding import SIGNATURE
-    from kdc.training.batches import make_dataset
-
-    return make_dataset(lambda numbers: batches[numbers[0]], SIGNATURE, len(batches), 1, None, 0)
 
 
 def run(data, variant, epochs, path):

@@ -102,12 +102,10 @@ def adding(folder, runs, encoder):
         trained(old_train, old_dev, encoder).save(runs / "old.keras")
     _, seconds = command("add", runs / "old.keras", runs / "new.jsonl", "-o", runs / "grown.keras")
     old, grown = kdc.load(runs / "old.keras"), kdc.load(runs / "grown.keras")
-    return [
-        top1(old, old_test),
-        top1(grown, old_test),
-        top1(grown, [row for row in test if row.label in new]),
-        seconds,
-    ]
+    accepted = np.mean(
+        [answer.domain == row.label for answer, row in zip(grown.route_all(new_test), new_test, strict=True)]
+    )
+    return [top1(old, old_test), top1(grown, old_test), top1(grown, new_test), 100 * accepted, seconds]
 
 
 def peer(data, scorer, **options):
@@ -181,7 +179,7 @@ def main():
         table(["Corpus", "Peer", "Top-1", "With a mask", "With a bonus", "accuracy", "oos_recall"], rows)
     if "add" in options.parts:
         table(
-            ["Old, before", "Old, after", "New", "Seconds"],
+            ["Old, before", "Old, after", "New", "New, after rejection", "Seconds"],
             [once(runs, "add", adding, options.data / "clinc150", runs, encoder)],
         )
     for corpus, ablations in ABLATIONS.items() if "ablation" in options.parts else ():

@@ -1,7 +1,7 @@
 """`kdc evaluate`: a model's figures on some data."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +9,7 @@ import typer
 
 from kdc.cli import console, models, reading
 from kdc.files import write_text
+from kdc.records import Conversation
 from kdc.spool import Spool
 
 log = logging.getLogger(__name__)
@@ -49,12 +50,16 @@ def _routing(model: Any, data: str, columns: reading.Columns) -> Report:
 
 
 def _dialogue(model: Any, data: str, columns: reading.Columns) -> Report:
-    from kdc.reports.dialogue import MAX_CONVERSATIONS, dialogue_page
+    from kdc.reports.dialogue import MAX_CONVERSATIONS, MAX_TURNS, dialogue_page
 
     conversations = Spool(reading.iter_conversations(data, columns))
     figures = model.evaluate(model.dataset(conversations), return_dict=True, verbose=0)
     del figures["loss"]
-    shown = conversations[: MAX_CONVERSATIONS * hasattr(model.graph, "attention")]
-    return figures, lambda: dialogue_page(
-        conversations if shown else [], list(map(model.attention, shown)), figures
-    )
+
+    def page() -> str:
+        shown: Sequence[Conversation] = conversations if hasattr(model.graph, "attention") else []
+        return dialogue_page(
+            shown, [model.attention(each.messages[:MAX_TURNS]) for each in shown[:MAX_CONVERSATIONS]], figures
+        )
+
+    return figures, page

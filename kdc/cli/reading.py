@@ -1,6 +1,8 @@
 """How every command reads its DATA."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from queue import Queue
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -47,6 +49,28 @@ def iter_chats(source: str, columns: Columns = None) -> Iterator[readers.Chat]:
 
 def records(source: str, columns: Columns = None) -> list[Utterance] | list[Conversation]:
     return sources.read_records(source, columns=_names(columns))
+
+
+def as_they_arrive(rows: Iterable[Utterance]) -> Iterator[list[Utterance]]:
+    """Yield whatever has been read so far, waiting only when that is nothing."""
+    arrived: Queue[Utterance | Exception | None] = Queue(maxsize=1024)
+
+    def read() -> None:
+        try:
+            for row in rows:
+                arrived.put(row)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    Thread(target=read, daemon=True).start()
+    while True:
+        *batch, last = [arrived.get(), *(arrived.get() for _ in range(arrived.qsize()))]
+        yield [row for row in (*batch, last) if isinstance(row, Utterance)]
+        if isinstance(last, Exception):
+            raise last
+        if last is None:
+            return
 
 
 def _names(columns: Columns) -> dict[str, str]:

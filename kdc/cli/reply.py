@@ -17,7 +17,7 @@ def reply(
     data: Annotated[str, typer.Argument(help="Conversations, or - for stdin.")],
     beam: Annotated[int, typer.Option(min=1, help="The width of the beam search. 1 is greedy.")] = 1,
     temperature: Annotated[float, typer.Option(min=0, help="Above 0, sample at this temperature.")] = 0.0,
-    seed: Annotated[int, typer.Option(help="Decides the samples.")] = 0,
+    seed: Annotated[int, typer.Option(help="Of the first conversation's sample. Each next one adds 1.")] = 0,
     candidate: Annotated[
         list[str] | None, typer.Option(help="A reply to rank, in place of writing one. Repeatable.")
     ] = None,
@@ -37,13 +37,15 @@ def reply(
     speaker = models.open_model(model, "reply", "give one from `kdc train dialogue`")
 
     def records() -> Iterator[dict[str, Any]]:
-        for conversation in reading.iter_conversations(data, columns):
+        for own_seed, conversation in enumerate(reading.iter_conversations(data, columns), seed):
             record: dict[str, Any] = {"id": conversation.id}
             if offered:
                 ranked = speaker.rank(conversation, offered)
                 record |= {"reply": ranked[0].text, "ranked": ranked}
             else:
-                record["reply"] = speaker.reply(conversation, beam=beam, temperature=temperature, seed=seed)
+                record["reply"] = speaker.reply(
+                    conversation, beam=beam, temperature=temperature, seed=own_seed
+                )
             if attention:
                 record |= asdict(speaker.attention([*conversation.messages, record["reply"]]))
             yield record

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import tee
+from itertools import chain, tee
 from typing import Annotated, Any
 
 import typer
@@ -51,13 +51,18 @@ def route(
         ]
     else:
         rows = reading.iter_utterances(data, columns)
-    asked, routed = tee(rows)
-    console.emit(records(asked, router.route_all(routed, top=top, only_enabled=only_enabled)), COLUMNS)
+    # Whoever writes to stdin may be waiting for the answer, so rows are routed as they arrive.
+    batches = reading.as_they_arrive(rows) if data == "-" else [rows]
+    options = {"top": top, "only_enabled": only_enabled}
+    pairs = (
+        zip(asked, router.route_all(routed, **options), strict=True) for asked, routed in map(tee, batches)
+    )
+    console.emit(records(chain.from_iterable(pairs)), COLUMNS, live=data == "-")
 
 
-def records(rows: Iterable[Utterance], routes: Iterable[Route]) -> Iterator[dict[str, Any]]:
+def records(pairs: Iterable[tuple[Utterance, Route]]) -> Iterator[dict[str, Any]]:
     unknown: set[str] = set()
-    for row, answer in zip(rows, routes, strict=True):
+    for row, answer in pairs:
         unknown.update(answer.unknown_enabled)
         yield {"text": row.text} | {name: getattr(answer, name) for name in Route.__slots__}
     if unknown:

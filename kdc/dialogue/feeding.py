@@ -1,19 +1,26 @@
 """Conversations as dataset elements, in windows."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from kdc.layers.sequences import STRINGS, joined
 from kdc.records import Conversation
+from kdc.spool import Spool
 from kdc.training.batches import bucketed, make_dataset
 
 # What a label says of each turn.
 CONTEXT, SCORED, LAST = range(3)
 
-SIGNATURE = ({"conversation": tf.TensorSpec([None], tf.string)}, tf.TensorSpec([None, None], tf.int32))
+SIGNATURE = ({"conversation": STRINGS}, tf.TensorSpec([None, None], tf.int32))
+
+# Word attention takes memory as the square of a window's pieces, so its text is limited too.
+_WINDOW_BYTES = 4096
+_TURN_BYTES = 512  # The most that a turn counts for. Little more is read of it.
 
 
 class Window(NamedTuple):
@@ -22,50 +29,42 @@ class Window(NamedTuple):
     end: int
 
 
-def windows(turns: int, size: int) -> Iterator[Window]:
-    """Cover a conversation so that each turn is scored once, with at least half a window before it."""
+def windows(turns: Sequence[str], size: int) -> Iterator[Window]:
+    """Cover a conversation so that each turn is scored once, with up to half a window before it."""
+    offsets = [0, *accumulate(min(len(turn.encode()), _TURN_BYTES) for turn in turns)]
     first = 0
-    while first < turns:
-        start = max(first - size // 2, 0)
-        yield Window(start, first, end := min(start + size, turns))
+    while first < len(turns):
+        start = max(first - size // 2, bisect_left(offsets, offsets[first] - _WINDOW_BYTES // 2))
+        end = min(start + size, bisect_right(offsets, offsets[start] + _WINDOW_BYTES) - 1)
+        yield Window(start, first, end)
         first = end
 
 
-def joined(turns: Iterable[str]) -> str:
-    """Turns as one string. An empty string would be no turns, so an empty turn is a space."""
-    return "\n".join(turn or " " for turn in turns)
+def examples(conversations: Iterable[Conversation], size: int) -> Iterator[tuple[str, list[int]]]:
+    """The text and the label of each window."""
+    for conversation in conversations:
+        turns = [message.text for message in conversation.messages]
+        for start, first, end in windows(turns, size):
+            kinds = (
+                [CONTEXT] * (first - start)
+                + [SCORED] * (end - first - 1)
+                + [LAST if end == len(turns) else SCORED]
+            )
+            yield joined(turns[start:end]), kinds
 
 
-def index_windows(conversations: Iterable[Conversation], size: int) -> np.ndarray:
-    """A row for each window: its conversation's number, the window, and its length in bytes."""
-    rows = (
-        (
-            number,
-            *window,
-            sum(len(turn.text.encode()) for turn in conversation.messages[window.start : window.end]),
-        )
-        for number, conversation in enumerate(conversations)
-        for window in windows(len(conversation.messages), size)
-    )
-    return np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, 5)
-
-
-def conversation_dataset(
-    conversations: Sequence[Conversation], size: int, batch_size: int, shuffle: bool, seed: int
+def example_dataset(
+    given: Iterable[tuple[str, list[int]]], size: int, batch_size: int, shuffle: bool, seed: int
 ) -> tf.data.Dataset:
-    index = index_windows(conversations, size)
+    spooled = Spool(given)
+    lengths = np.fromiter((len(text.encode()) - text.count("\n") for text, _ in spooled), np.int32)
 
     def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        texts, labels = np.empty(len(numbers), object), np.full((len(numbers), size), CONTEXT, np.int32)
-        for row, (number, start, first, end, _) in enumerate(index[numbers].tolist()):
-            messages = conversations[number].messages
-            texts[row] = joined(message.text for message in messages[start:end])
-            labels[row, first - start : end - start] = SCORED
-            if end == len(messages):
-                labels[row, end - start - 1] = LAST
-        return {"conversation": texts}, labels
+        texts, kinds = zip(*(spooled[number] for number in numbers), strict=True)
+        labels = np.array([row + [CONTEXT] * (size - len(row)) for row in kinds], np.int32)
+        return {"conversation": np.array(texts, object)}, labels
 
     def by_length(random: np.random.Generator) -> np.ndarray:
-        return bucketed(index[:, -1], batch_size, random)
+        return bucketed(lengths, batch_size, random)
 
-    return make_dataset(element, SIGNATURE, len(index), batch_size, by_length if shuffle else None, seed)
+    return make_dataset(element, SIGNATURE, len(spooled), batch_size, by_length if shuffle else None, seed)

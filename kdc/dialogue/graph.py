@@ -8,9 +8,11 @@ from kdc.dialogue.batch import Talk
 from kdc.dialogue.decoding import NextTurn
 from kdc.dialogue.network import DialogueNetwork
 from kdc.dialogue.speaker import MAX_BEAM, MAX_CANDIDATES
-from kdc.layers.sequences import Sequences
+from kdc.layers.sequences import STRINGS, Sequences
 from kdc.layers.tokenizer import Tokenizer
-from kdc.serving.graph import FLOATS, INTEGERS, STRINGS, Graph
+from kdc.serving.graph import Graph
+
+INTEGERS, FLOATS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
 
 Outputs = dict[str, tf.Tensor]
 

@@ -1,15 +1,14 @@
 """The dialogue model as a Keras model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from kdc.dialogue.batch import Talk
-from kdc.dialogue.feeding import CONTEXT, LAST, conversation_dataset, index_windows
+from kdc.dialogue.feeding import CONTEXT, LAST, example_dataset, examples
 from kdc.dialogue.graph import dialogue_graph
 from kdc.dialogue.network import DialogueNetwork, log
 from kdc.dialogue.settings import DialogueSettings
@@ -21,10 +20,10 @@ from kdc.layers.vocabulary import count_words, learn_pieces
 from kdc.records import Conversation
 from kdc.reports.heatmap import heatmap
 from kdc.serving.graph import Graph
+from kdc.training.batches import indexable
 from kdc.training.model import Model
 from kdc.training.tally import Tally, percent
 
-_BATCH_BYTES = 40_000  # Of text, in a batch of long windows. Word attention grows with their square.
 # The weight of a prior that a turn depends on some earlier one. Without it the copying variant settles on
 # "none" for every turn, at no cost, because its word attention can make up for that.
 _DEPENDENCE = 0.02
@@ -66,26 +65,24 @@ class DialogueModel(Speaker, Model):
         self.assemble()
 
     @classmethod
-    def from_examples(cls, conversations: Sequence[Conversation], **changes: Any) -> Self:
+    def from_examples(cls, conversations: Iterable[Conversation], **changes: Any) -> Self:
         """A compiled model with a vocabulary for these conversations. Keywords change `DialogueSettings`."""
-        settings = DialogueSettings().but(**changes)
-        sizes = index_windows(conversations, settings.window)[:, -1]
-        if not sizes.any():
-            raise KdcError("There are no turns to learn from.")
-        fitting = _BATCH_BYTES // max(int(np.percentile(sizes, 95)), 1)
-        sized = {
-            "batch_size": max(min(settings.batch_size, max(len(sizes) // 100, 4), fitting), 1),
-            "epochs": int(np.clip(round(140 * len(sizes) ** -0.4), 2, 30)),
-        }
+        conversations, settings = indexable(conversations, Conversation), DialogueSettings().but(**changes)
         texts = (message.text for conversation in conversations for message in conversation.messages)
-        pieces = learn_pieces(count_words(texts, fold=False), settings.vocabulary)
-        return cls.create(len(sizes), pieces, settings.but(**sized | changes))
+        if not (words := count_words(texts, fold=False)):
+            raise KdcError("There are no turns to learn from.")
+        rows = sum(1 for _ in examples(conversations, settings.window))
+        sized = {
+            "batch_size": min(max(rows // 100, 4), settings.batch_size),
+            "epochs": min(max(round(140 * rows**-0.4), 2), 30),
+        }
+        return cls.create(rows, learn_pieces(words, settings.vocabulary), settings.but(**sized | changes))
 
-    def dataset(self, conversations: Sequence[Conversation], shuffle: bool = False) -> tf.data.Dataset:
+    def dataset(self, conversations: Iterable[Conversation], shuffle: bool = False) -> tf.data.Dataset:
         """Batches for `fit`, `evaluate` and `predict`, with long conversations in windows."""
-        settings = self.settings
-        return conversation_dataset(
-            conversations, settings.window, settings.batch_size, shuffle, settings.seed
+        window, settings = self.settings.window, self.settings
+        return example_dataset(
+            examples(conversations, window), window, settings.batch_size, shuffle, settings.seed
         )
 
     def new_network(self) -> DialogueNetwork:

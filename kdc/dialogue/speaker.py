@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from kdc.answers import Candidate, Dependencies
-from kdc.dialogue.feeding import joined, windows
+from kdc.dialogue.feeding import windows
 from kdc.errors import KdcError
+from kdc.layers.sequences import joined
+from kdc.limits import too_large
 from kdc.records import Conversation, Message
 
 MAX_BEAM = 64
+MAX_ATTENDED = 2_000  # Turns. The answer has a weight for every pair of them.
 MAX_CANDIDATES = 256  # In one call of the graph. Python makes as many calls as it needs.
 
 Turns = Conversation | Sequence[str | Message]
@@ -34,7 +37,9 @@ class Speaker:
                 f"The {self.facts['variant']} variant has no attention over turns; train an abdcs one."
             )
         texts, rows, parents = texts_of(conversation), [], []
-        for start, first, end in windows(len(texts), self.facts["window"]):
+        if len(texts) > MAX_ATTENDED:
+            raise too_large("The conversation", len(texts), MAX_ATTENDED, "turns")
+        for start, first, end in windows(texts, self.facts["window"]):
             answer = self.graph.attention([joined(texts[start:end])])
             weights, chosen = answer["attention"].numpy()[0].tolist(), answer["parents"].numpy()[0].tolist()
             for place in range(first - start, end - start):

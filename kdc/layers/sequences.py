@@ -1,8 +1,16 @@
 """Sequences of different lengths, laid end to end, so that no work goes to padding."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import tensorflow as tf
+
+STRINGS = tf.TensorSpec([None], tf.string)
+
+
+def joined(items: Iterable[str]) -> str:
+    """A list as the one string that `Sequences.split` takes. An empty item is a space, lest it be lost."""
+    return "\n".join(item or " " for item in items)
 
 
 class Sequences(NamedTuple):
@@ -20,9 +28,9 @@ class Sequences(NamedTuple):
         return cls(values, rows, places, lengths)
 
     @classmethod
-    def split(cls, strings: tf.Tensor, separator: str = "\n") -> "Sequences":
-        """Split each string. An empty string has no items; empty items are kept."""
-        indices, values, _ = tf.raw_ops.StringSplit(input=strings, delimiter=separator, skip_empty=False)
+    def split(cls, strings: tf.Tensor) -> "Sequences":
+        """Split each string at its line breaks. An empty string has no items; empty items are kept."""
+        indices, values, _ = tf.raw_ops.StringSplit(input=strings, delimiter="\n", skip_empty=False)
         rows, places = tf.unstack(tf.cast(indices, tf.int32), 2, axis=1)
         lengths = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(strings))
         return cls(values, rows, places, lengths)

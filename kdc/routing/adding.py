@@ -1,10 +1,17 @@
 """Finding vectors for new domains from a few examples, with none of the old training data."""
 
+from collections.abc import Sequence
+
 import keras
 import numpy as np
 import tensorflow as tf
 
+from kdc.layers.tokenizer import UNKNOWN, Tokenizer
+from kdc.layers.vocabulary import count_words
+from kdc.records import Utterance
 from kdc.routing.matching_head import EDGE, SHARPNESS, MatchingHead
+from kdc.routing.network import RouterNetwork
+from kdc.routing.priming import start_word_vectors
 
 _STAND_INS = 16  # For each old domain.
 _OLD_WEIGHT = 3.0  # Of an old domain, beside a new one.
@@ -17,12 +24,30 @@ def remember_centres(head: MatchingHead, examples: np.ndarray, labels: np.ndarra
     head.centres.assign(tf.math.unsorted_segment_mean(examples, labels, head.domains))
 
 
+def missing_words(tokenizer: Tokenizer, rows: Sequence[Utterance]) -> list[str]:
+    """The words that the vocabulary cannot read, or can only spell out."""
+    words = sorted(count_words(row.text for row in rows).keys() - set(tokenizer.pieces))
+    cuts = tokenizer(tf.constant(words, tf.string)).numpy()
+    return [
+        w for w, ids in zip(words, cuts, strict=True) if UNKNOWN in ids or 2 * np.count_nonzero(ids) >= len(w)
+    ]
+
+
+def carry_over(old: RouterNetwork, new: RouterNetwork) -> None:
+    """Copy the weights to a network that has more pieces and domains."""
+    start_word_vectors(new, {})
+    for source, target in zip(old.weights, new.weights, strict=True):
+        grew = source.shape != target.shape
+        target.assign(np.concatenate([source.numpy(), target.numpy()[source.shape[0] :]]) if grew else source)
+
+
 def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
     """Fill in the last domains of a head, which `labels` numbers from 0."""
     count = labels.max() + 1
     vectors, centres, popularity = (
         weight.numpy() for weight in (head.attention.vectors, head.centres, head.popularity)
     )
+    centres = np.where(centres.any(1, keepdims=True), centres, 0.7 * vectors)  # A checkpoint has none yet.
     centres[-count:] = tf.math.unsorted_segment_mean(examples, labels, count)
     vectors[-count:] = _fit_vectors(vectors[:-count], centres[:-count], examples, labels)
     popularity[-count:] = np.median(popularity[:-count])

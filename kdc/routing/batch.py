@@ -1,5 +1,6 @@
 """A batch of requests as numbers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -7,9 +8,13 @@ import tensorflow as tf
 from kdc.layers.noise import Noise
 from kdc.layers.sequences import Sequences
 from kdc.layers.tokenizer import END, Tokenizer
+from kdc.layers.words import lookup_table
+from kdc.records import OUT_OF_SCOPE
 
 # Labels that are no domain.
 NO_DOMAIN, UNKNOWN_DOMAIN = -1, -2
+
+Features = dict[str, tf.Tensor]
 
 
 class Requests(NamedTuple):
@@ -25,41 +30,55 @@ class Requests(NamedTuple):
     def legible(self) -> tf.Tensor:
         """Whether each row's text has a piece that the vocabulary knows."""
         known = tf.cast(self.pieces.values > END, tf.int32)
-        return (
-            tf.gather(tf.math.unsorted_segment_sum(known, self.pieces.rows, self.pieces.size), self.text) > 0
-        )
+        counts = tf.math.unsorted_segment_sum(known, self.pieces.rows, self.pieces.size)
+        return tf.gather(counts, self.text) > 0
 
 
-def domain_numbers(names: tf.Tensor, table: tf.lookup.StaticHashTable) -> tf.Tensor:
-    return table.lookup(tf.strings.strip(names))
+class RequestReader:
+    """Turns strings into `Requests`, in the graph.
 
+    Args:
+        tokenizer: For the texts.
+        domains: Their names, in order.
+        fields: Those of `text`, `enabled` and `history` that the model reads.
+        turns: How many of the latest earlier turns it reads.
+    """
 
-def read_requests(
-    features: dict[str, tf.Tensor],
-    tokenizer: Tokenizer,
-    table: tf.lookup.StaticHashTable,
-    domains: int,
-    turns: int,
-) -> Requests:
-    """Read `text`, and `enabled` and `history` if they are there, keeping the last `turns` turns."""
-    text = features["text"]
-    rows = tf.size(text)
-    none = tf.zeros([0], tf.int32)
-    nothing = Sequences(none, none, none, tf.zeros([rows], tf.int32))
-    strings, own, history, enabled = text, tf.range(rows), nothing, nothing
+    def __init__(
+        self, tokenizer: Tokenizer, domains: Sequence[str], fields: Sequence[str], turns: int
+    ) -> None:
+        self.tokenizer, self.domains, self.fields, self.turns = tokenizer, list(domains), list(fields), turns
+        numbers = dict.fromkeys(sorted(OUT_OF_SCOPE), NO_DOMAIN) | {name: n for n, name in enumerate(domains)}
+        self.table = lookup_table(list(numbers), list(numbers.values()), UNKNOWN_DOMAIN)
 
-    if turns and "history" in features:
-        history = Sequences.split(features["history"])
-        history = history.keep(history.places_from_end < turns)
-        strings, which = tf.unique(tf.concat([text, history.values], 0))
-        own, history = which[:rows], history._replace(values=which[rows:])
-    if "enabled" in features:
-        listed = Sequences.split(features["enabled"])
-        numbers = domain_numbers(listed.values, table)
-        keys = tf.unique(tf.gather(listed.rows * domains + numbers, tf.where(numbers >= 0)[:, 0])).y
+    def numbers(self, names: tf.Tensor) -> tf.Tensor:
+        return self.table.lookup(tf.strings.strip(names))
+
+    def listed(self, lists: tf.Tensor) -> Sequences:
+        """The number of each name, as they were given."""
+        names = Sequences.split(lists)
+        return names._replace(values=self.numbers(names.values))
+
+    def as_set(self, listed: Sequences) -> Sequences:
+        """Each known domain once, in rising order."""
+        count, known = len(self.domains), listed.keep(listed.values >= 0)
+        keys = tf.unique(known.rows * count + known.values).y
         keys = -tf.math.top_k(-keys, tf.size(keys)).values
-        enabled = Sequences.from_rows(keys % domains, keys // domains, rows)
-    return Requests(strings, tokenizer.encode(strings), own, history, enabled)
+        return Sequences.from_rows(keys % count, keys // count, listed.size)
+
+    def read(self, features: Features) -> Requests:
+        given, strings = features.keys() & self.fields, features["text"]
+        rows, none = tf.size(strings), tf.zeros([0], tf.int32)
+        history = enabled = Sequences(none, none, none, tf.zeros([rows], tf.int32))
+        own = tf.range(rows)
+        if "history" in given:
+            history = Sequences.split(features["history"])
+            history = history.keep(history.places_from_end < self.turns)
+            strings, which = tf.unique(tf.concat([strings, history.values], 0))
+            own, history = which[:rows], history._replace(values=which[rows:])
+        if "enabled" in given:
+            enabled = self.as_set(self.listed(features["enabled"]))
+        return Requests(strings, self.tokenizer.encode(strings), own, history, enabled)
 
 
 def randomise_enabled(enabled: Sequences, domains: int, share: float, noise: Noise) -> Sequences:

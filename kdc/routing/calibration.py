@@ -9,6 +9,8 @@ from scipy.special import softmax
 from kdc.errors import KdcError
 
 DEFAULT_THRESHOLD = 0.5  # Even odds, for a model with no dev set, or one too small to do better with.
+_LEAST_THRESHOLD = 0.4  # How far such a dev set may lower it.
+_MOST_THRESHOLD = 0.8  # Dev rows that nearly copy training rows would otherwise shut out any new wording.
 
 
 class Evidence(NamedTuple):
@@ -41,9 +43,17 @@ def fit_threshold(evidence: Evidence, cost: float, false_acceptance: float | Non
         if not len(outside):
             raise KdcError("A false-acceptance rate needs dev rows that are labelled `oos`.")
         return float(outside[int(false_acceptance * len(outside))])
-    right = np.sort(evidence.in_scope[evidence.rank == 1])
+    right = np.sort(evidence.in_scope[(evidence.rank == 1) & (evidence.in_scope > 0)])
     lost = min(int(cost * (~evidence.outside).sum()), len(right) - 1)
     if lost < 1:
-        return float(min([DEFAULT_THRESHOLD, *(0.9 * right[right > 0][:1])]))
+        return (
+            float(np.clip(0.9 * right[0], _LEAST_THRESHOLD, DEFAULT_THRESHOLD))
+            if len(right)
+            else DEFAULT_THRESHOLD
+        )
     # A new row falls below the k-th lowest of n with a chance of k / (n + 1).
-    return float(right[lost - 1] * (1 - 1e-4))
+    highest = min(right[lost - 1] * (1 - 1e-4), _MOST_THRESHOLD)
+    # Where every out-of-scope row lies below that, there is no need to give up so much.
+    return float(
+        min(highest, (highest + max(outside[0], DEFAULT_THRESHOLD)) / 2) if len(outside) else highest
+    )

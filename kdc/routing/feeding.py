@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from kdc.layers.sequences import STRINGS, joined
 from kdc.records import Utterance
+from kdc.routing.settings import RouterSettings
 from kdc.training.batches import bucketed, make_dataset
-
-STRINGS = tf.TensorSpec([None], tf.string)
 
 _RUN = 16  # The most rows of one dialogue that are kept side by side.
 
@@ -17,16 +17,17 @@ def features_of(rows: Sequence[Utterance], inputs: Sequence[str], turns: int) ->
     """One string a row for each input, with the items of a list joined by line breaks."""
     features = {"text": [row.text for row in rows]}
     if "enabled" in inputs:
-        features["enabled"] = ["\n".join(row.enabled) for row in rows]
+        features["enabled"] = [joined(row.enabled) for row in rows]
     if "history" in inputs:
-        # An empty string would be no history, so an empty turn is a space.
-        features["history"] = ["\n".join(turn or " " for turn in row.history[-turns:]) for row in rows]
+        features["history"] = [joined(row.history[-turns:] if turns else ()) for row in rows]
     return features
 
 
 def utterance_dataset(
-    rows: Sequence[Utterance], inputs: Sequence[str], turns: int, batch_size: int, shuffle: bool, seed: int
+    rows: Sequence[Utterance], inputs: Sequence[str], settings: RouterSettings, shuffle: bool
 ) -> tf.data.Dataset:
+    turns, batch_size, seed = settings.history_turns, settings.batch_size, settings.seed
+
     def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         chosen = [rows[number] for number in numbers]
         features = features_of(chosen, inputs, turns)

@@ -6,10 +6,24 @@ import tensorflow as tf
 
 from kdc.layers.noise import Noise
 from kdc.layers.sequences import Sequences
-from kdc.routing.batch import NO_DOMAIN, UNKNOWN_DOMAIN, Requests
+from kdc.routing.batch import NO_DOMAIN, UNKNOWN_DOMAIN, Requests, randomise_enabled
+from kdc.routing.guide import Guide
 from kdc.routing.network import RouterNetwork
 from kdc.routing.verdict import Verdict, label_ranks
+from kdc.training.snapshot import Teacher
 from kdc.training.tally import Tally
+
+TERMS = (
+    "loss",
+    "main_loss",
+    "attention_loss",
+    "distillation_loss",
+    "meaning_loss",
+    "rival_loss",
+    "nonsense_loss",
+    "beta",
+)
+RANKING = ("top1", "top3", "mrr")
 
 
 class Lesson(NamedTuple):
@@ -19,6 +33,29 @@ class Lesson(NamedTuple):
     taught: tf.Tensor | None = None  # The teacher's softened attention.
     meanings: tf.Tensor | None = None
     nonsense: Sequences | None = None
+
+
+def for_training(
+    lesson: Lesson, network: RouterNetwork, teacher: Teacher | None, guide: Guide | None, noise: Noise
+) -> Lesson:
+    """Add the random enablement, and what the teacher and the guide say."""
+    settings, requests = network.settings, lesson.requests
+    if settings.random_enablement:
+        enabled = randomise_enabled(requests.enabled, network.head.domains, settings.random_enablement, noise)
+        lesson = lesson._replace(requests=(requests := requests._replace(enabled=enabled)))
+    if settings.distilled and teacher:
+
+        def ask() -> tf.Tensor:
+            return teacher.network.judge(requests)[1].attention_logits / settings.teacher_temperature
+
+        beta, pairs = tf.convert_to_tensor(teacher.beta), tf.size(requests.enabled.rows)
+        softened = tf.cond((beta > 0) & (pairs > 0), ask, lambda: tf.zeros([pairs]))
+        lesson = lesson._replace(beta=beta, taught=tf.sigmoid(softened))
+    if guide and settings.meaning_weight:
+        lesson = lesson._replace(meanings=guide.meanings(requests.strings))
+    if guide and settings.nonsense:
+        lesson = lesson._replace(nonsense=guide.nonsense(tf.size(lesson.label), settings.nonsense, noise))
+    return lesson
 
 
 def attention_loss(logits: tf.Tensor, targets: tf.Tensor, enabled: Sequences) -> tf.Tensor:
@@ -66,7 +103,7 @@ def tallies(network: RouterNetwork, lesson: Lesson, noise: Noise) -> dict[str, T
     known = tf.not_equal(label, UNKNOWN_DOMAIN)
     figures = {name: Tally.of(values, known) for name, values in {"loss": loss, **terms}.items()}
     if lesson.nonsense is not None:
-        figures["nonsense_loss"] = Tally.of(tf.nn.softplus(tf.reduce_max(network.head.match(nonsense), 1)))
+        figures["nonsense_loss"] = Tally.of(tf.nn.softplus(network.head.scope(network.head.match(nonsense))))
         figures["loss"] = Tally(figures["loss"].sum + figures["nonsense_loss"].sum, figures["loss"].items)
     return figures | _ranking(verdict, label)
 

@@ -50,7 +50,7 @@ class MatchingHead(keras.layers.Layer):
     def judge(self, utterance: tf.Tensor, enabled: Sequences) -> Verdict:
         match = self.match(utterance)
         _, weights, attention_logits = self.attention.attend(_query(utterance), enabled.rows, enabled.values)
-        return Verdict(match + self.prior(enabled), tf.reduce_max(match, 1), weights, attention_logits)
+        return Verdict(match + self.prior(enabled), match, weights, attention_logits)
 
     def prior(self, enabled: Sequences) -> tf.Tensor:
         """What is known before the request is heard, as `[rows, domains]` logits."""
@@ -83,17 +83,23 @@ class MatchingHead(keras.layers.Layer):
         return tf.reduce_sum(tf.square(vectors - tf.stop_gradient(means)))
 
     @staticmethod
+    def scope(match: tf.Tensor) -> tf.Tensor:
+        """The log odds that some domain is meant."""
+        return tf.reduce_max(match, 1)
+
+    @staticmethod
     def activate(logits: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(logits)
 
-    @staticmethod
-    def loss(verdict: Verdict, label: tf.Tensor) -> tf.Tensor:
+    def loss(self, verdict: Verdict, label: tf.Tensor) -> tf.Tensor:
         """The log loss of the choice of domain, and of whether any is meant."""
         choice = tf.nn.softmax_cross_entropy_with_logits(
             tf.one_hot(label, tf.shape(verdict.logits)[1]), verdict.logits
         )
-        scope = tf.nn.softplus(tf.where(tf.equal(label, NO_DOMAIN), verdict.scope, -verdict.scope))
-        return tf.where(label >= 0, choice, 0.0) + scope
+        scope = self.scope(verdict.match)
+        return tf.where(label >= 0, choice, 0.0) + tf.nn.softplus(
+            tf.where(tf.equal(label, NO_DOMAIN), scope, -scope)
+        )
 
 
 def _query(utterance: tf.Tensor) -> tf.Tensor:

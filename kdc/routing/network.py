@@ -16,6 +16,8 @@ from kdc.routing.paper_head import PaperHead
 from kdc.routing.settings import RouterSettings
 from kdc.routing.verdict import Verdict
 
+_SOFTENING = 4.0  # Keeps `in_scope` away from 1, where floats could not tell requests apart.
+
 
 class Reading(NamedTuple):
     """What the text and the history say, before the enabled set is looked at."""
@@ -78,6 +80,10 @@ class RouterNetwork(keras.layers.Layer):
 
     def scores(self, logits: tf.Tensor) -> tf.Tensor:
         return self.head.activate(logits / self.temperature)
+
+    def in_scope(self, match: tf.Tensor, requests: Requests) -> tf.Tensor:
+        """What the threshold is applied to."""
+        return tf.where(requests.legible, tf.sigmoid(self.head.scope(match) / _SOFTENING), 0.0)
 
 
 def bags(pieces: Sequences, vectors: tf.Tensor) -> tf.Tensor:

@@ -35,7 +35,12 @@ class PaperHead(keras.layers.Layer):
         logits = self.scores(self.hidden(tf.concat([utterance, summary], 1)))
         if self.bonus is not None:
             logits += spread(enabled, tf.gather(self.bonus.value, enabled.values), self.domains)
-        return Verdict(logits, tf.reduce_logsumexp(logits, 1), weights, attention_logits)
+        return Verdict(logits, logits, weights, attention_logits)
+
+    @staticmethod
+    def scope(match: tf.Tensor) -> tf.Tensor:
+        """The log odds that some domain is meant. Rivals' odds add up."""
+        return tf.reduce_logsumexp(match, 1)
 
     @staticmethod
     def activate(logits: tf.Tensor) -> tf.Tensor:

@@ -1,16 +1,17 @@
 """Starting a network from the training data, so that it routes before it is trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from kdc.layers.tokenizer import RESERVED
 from kdc.records import Utterance
+from kdc.routing.batch import RequestReader
 from kdc.routing.groundwork import sample
-from kdc.routing.matching_head import MatchingHead
-from kdc.routing.network import RouterNetwork
+from kdc.routing.network import RouterNetwork, bags
 from kdc.routing.rivals import find_rivals, taste_factors
 
 _SAMPLE = 200_000  # Rows.
@@ -37,13 +38,9 @@ def start_word_vectors(network: RouterNetwork, given: dict[int, np.ndarray]) -> 
     network.paces.assign(paces)
 
 
-def prime(
-    head: MatchingHead,
-    rows: Sequence[Utterance],
-    domains: Sequence[str],
-    embed: Callable[[list[str]], np.ndarray],
-) -> Examples:
+def prime(network: RouterNetwork, reader: RequestReader, rows: Sequence[Utterance]) -> Examples:
     """Set the domains' vectors, rivals, popularity and taste factors, and return a few rows of each."""
+    head, domains = network.head, reader.domains
     numbers = {name: number for number, name in enumerate(domains)}
     labels = np.fromiter((numbers.get(row.label or "", -1) for row in rows), int)
     counts = np.bincount(labels[labels >= 0], minlength=len(domains))
@@ -55,7 +52,7 @@ def prime(
     chosen = examples.rows + sample(rows, _SAMPLE, 0)  # So every domain is there, however rare.
     pairs = sorted({(row.text, numbers[row.label]) for row in chosen if row.label in numbers})
     texts, which = np.unique(np.array([text for text, _ in pairs], object), return_inverse=True)
-    vectors, labels = embed(texts.tolist())[which], np.array([label for _, label in pairs])
+    vectors, labels = _directions(network, reader, texts)[which], np.array([label for _, label in pairs])
 
     groups = np.arange(len(domains))
     enabled_sets = sorted(
@@ -70,3 +67,11 @@ def prime(
     np.add.at(centres, groups[labels], vectors - vectors.mean(0) * (1 - 1 / len(set(groups))))
     head.attention.vectors.assign(keras.utils.normalize(centres[groups]))
     return examples
+
+
+def _directions(network: RouterNetwork, reader: RequestReader, texts: np.ndarray) -> np.ndarray:
+    """The sum of each text's word vectors, at length one."""
+    chunks = map(tf.constant, np.array_split(texts, len(texts) // 2048 + 1))
+    return keras.utils.normalize(
+        np.concatenate([bags(*network.look_up(reader.tokenizer.encode(chunk))) for chunk in chunks])
+    )

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 class Verdict(NamedTuple):
     logits: tf.Tensor  # [rows, domains]
-    scope: tf.Tensor  # [rows] The log odds that some domain is meant.
+    match: tf.Tensor  # [rows, domains] How well each domain suits, which decides whether any is meant.
     attention: tf.Tensor  # [enabled] a_e
     attention_logits: tf.Tensor  # [enabled] u · v_e
 

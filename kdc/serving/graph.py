@@ -7,11 +7,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-# One entry a row, so that a server can batch any requests together.
-STRINGS = tf.TensorSpec([None], tf.string)
-INTEGERS = tf.TensorSpec([None], tf.int32)
-FLOATS = tf.TensorSpec([None], tf.float32)
-
 
 class Graph(tf.Module):
     """A network's weights and tables, and functions on them. It holds no optimizer and no teacher.

@@ -65,3 +65,20 @@ class FusedAdam(keras.optimizers.Adam):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"anneal": self.anneal}
+
+
+class Annealing(keras.callbacks.Callback):
+    """Tells the optimizer how long a `fit` is. Where a dataset does not say, the first epoch is counted."""
+
+    def __init__(self, guess: int) -> None:
+        super().__init__()
+        self.steps = guess
+        self.counted = False
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        steps = self.steps if self.counted else self.params["steps"] or self.steps
+        self.model.optimizer.plan(steps * self.params["epochs"], done=steps * epoch)
+        self.started = int(self.model.optimizer.iterations.numpy())
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.steps, self.counted = int(self.model.optimizer.iterations.numpy()) - self.started, True

@@ -1,15 +1,29 @@
 """From records to a `tf.data` pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError
+from kdc.spool import Spool
 
 _POOL = 16  # Batches that are sorted by length together.
+
+
+Record = TypeVar("Record")
+
+
+def indexable(rows: Iterable[Record], kind: type[Record]) -> Sequence[Record]:
+    """The rows as something that can be read more than once."""
+    held = rows if isinstance(rows, Sequence) else Spool(rows)
+    if held and not isinstance(held[0], kind):
+        raise KdcError(
+            f"Expected kdc.{kind.__name__} records, not {type(held[0]).__name__}; see `kdc.read_*`."
+        )
+    return held
 
 
 def bucketed(lengths: np.ndarray, batch_size: int, random: np.random.Generator) -> np.ndarray:

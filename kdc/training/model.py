@@ -15,7 +15,7 @@ import tensorflow as tf
 from kdc.errors import KdcError, ModelError
 from kdc.files import replacing
 from kdc.layers.noise import SILENCE, Noise
-from kdc.training.adam import FusedAdam
+from kdc.training.adam import Annealing, FusedAdam
 from kdc.training.board import Summaries
 from kdc.training.settings import Settings
 from kdc.training.snapshot import Snapshot, Teacher, copy_weights
@@ -24,6 +24,8 @@ from kdc.training.strategy import default_scope
 from kdc.training.tally import Pooled, Tally
 
 FORMAT = 1
+
+_Batches = tf.data.Dataset | tf.distribute.DistributedDataset
 
 
 @contextmanager
@@ -149,40 +151,27 @@ class Model(keras.Model):
         **kwargs: Any,
     ) -> keras.callbacks.History:
         """Keras's `fit` on a dataset, with the teacher, β, the best dev weights and calibration."""
-        if not all(
-            isinstance(data, tf.data.Dataset | tf.distribute.DistributedDataset | None)
-            for data in (x, validation_data)
-        ):
+        if not (isinstance(x, _Batches) and isinstance(validation_data, _Batches | None)):
             raise KdcError("`fit` takes datasets; make them with `model.dataset(rows)`.")
-        epochs = epochs or self.settings.epochs or 1
-        first = kwargs.get("initial_epoch", 0)
         with self.distribute_strategy.scope():
             self.teacher = self.teacher or Teacher(self.new_network())
             if not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
-        if isinstance(self.optimizer, FusedAdam):
-            known = int(x.cardinality()) if isinstance(x, tf.data.Dataset) else 0
-            steps = kwargs.get("steps_per_epoch") or (
-                known if known > 0 else self.rows // self.settings.batch_size
-            )
-            self.optimizer.plan(steps * epochs, steps * first)
 
-        callbacks = [
-            Snapshot(self.teacher, validation_data is not None, resumed=first > 0),
-            *(callbacks or []),
-        ]
-        for board in [
-            callback for callback in callbacks if isinstance(callback, keras.callbacks.TensorBoard)
-        ]:
-            features, _ = next(iter(x if validation_data is None else validation_data))
-            callbacks.append(Summaries(board.log_dir, features))
-        kwargs["shuffle"] = False  # A dataset shuffles itself.
-        history = super().fit(
-            x, epochs=epochs, callbacks=callbacks, validation_data=validation_data, **kwargs
-        )
+        own: list[keras.callbacks.Callback] = [Snapshot(self.teacher, validated=validation_data is not None)]
+        if isinstance(self.optimizer, FusedAdam):
+            own.append(Annealing(guess=self.rows // self.settings.batch_size))
+        for callback in callbacks or []:
+            if isinstance(callback, keras.callbacks.TensorBoard):
+                features, _ = next(iter(x if validation_data is None else validation_data))
+                own.append(Summaries(callback.log_dir, features))
+
+        kwargs |= {"callbacks": own + list(callbacks or []), "shuffle": False}  # A dataset shuffles itself.
+        epochs = (self.settings.epochs or 1) if epochs is None else epochs
+        history = super().fit(x, epochs=epochs, validation_data=validation_data, **kwargs)
         self._initial_epoch = None  # `BackupAndRestore` leaves it set, and a later `fit` would do nothing.
-        steps = kwargs.get("validation_steps")
-        self.finish(validation_data.take(steps) if steps else validation_data)
+        plain = isinstance(validation_data, tf.data.Dataset)
+        self.finish(validation_data.take(kwargs.get("validation_steps") or -1) if plain else None)
         return history
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:

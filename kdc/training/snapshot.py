@@ -32,19 +32,19 @@ class Snapshot(keras.callbacks.Callback):
     Without a dev set the teacher is the previous epoch.
     """
 
-    def __init__(self, teacher: Teacher, validated: bool, resumed: bool) -> None:
+    def __init__(self, teacher: Teacher, validated: bool) -> None:
         super().__init__()
         self.teacher = teacher
         self.validated = validated
-        self.resumed = resumed
+        self.began = False
         self.waited = 0
 
-    def on_train_begin(self, logs: Any = None) -> None:
-        if not self.resumed or self.teacher.epoch is None:
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        # Not in `on_train_begin`, where a backup may not be restored yet. `initial_epoch` keeps a teacher.
+        if not self.began and (epoch == 0 or self.teacher.epoch is None):
             copy_weights(self.model.network, self.teacher.network)
             self.teacher.score, self.teacher.epoch = -math.inf, None
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.began = True
         self.teacher.beta.assign(1 - BETA_DECAY**epoch)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -53,7 +53,7 @@ class Snapshot(keras.callbacks.Callback):
             raise KdcError("The loss is no longer a number, so training stopped. Lower the learning rate.")
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self.validated and "val_loss" not in logs:
+        if self.validated and not any(name.startswith("val_") for name in logs):
             return  # `validation_freq` passed over this epoch.
         score = self.model.dev_score(logs) if self.validated else epoch
         if score > self.teacher.score - (self.model.dev_margin() if self.validated else 0):
@@ -65,5 +65,5 @@ class Snapshot(keras.callbacks.Callback):
                 self.model.stop_training = True
 
     def on_train_end(self, logs: Any = None) -> None:
-        if self.teacher.epoch is not None:
+        if self.began and self.teacher.epoch is not None:
             copy_weights(self.teacher.network, self.model.network)

@@ -99,7 +99,7 @@ def test_a_mistake_is_one_line_and_leaves_the_old_model_whole(run, line, options
 
 
 def test_help_imports_no_tensorflow():
-    code = "import sys; sys.modules['tensorflow'] = sys.modules['keras'] = None; from kdc.cli import main; main()"
+    code = "import sys; sys.modules.update(tensorflow=None, keras=None); from kdc.cli import main; main()"
     printed = subprocess.run(
         [sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True
     )

@@ -19,11 +19,20 @@ TALK = [
 ]
 
 
-@given(st.integers(0, 200), st.integers(2, 40))
-def test_windows_score_every_turn_once_within_the_limit(turns, size):
+@given(st.lists(st.sampled_from(["", "hi", "word " * 40, "字" * 900]), max_size=100), st.integers(2, 40))
+def test_windows_score_every_turn_once_within_the_limits(turns, size):
     found = list(windows(turns, size))
-    assert [turn for window in found for turn in range(window.first, window.end)] == list(range(turns))
-    assert all(end - start <= size and first - start >= min(first, size // 2) for start, first, end in found)
+    assert [turn for window in found for turn in range(window.first, window.end)] == list(range(len(turns)))
+    for start, first, end in found:
+        assert end - start <= size
+        assert first - start >= min(first, size // 2, 4)
+        assert sum(min(len(turn.encode()), 512) for turn in turns[start:end]) <= 4096
+
+
+def test_a_stream_of_conversations_gives_the_vocabulary_of_a_list(conversations, new_speaker):
+    assert (
+        new_speaker(iter(conversations[1])).tokenizer.pieces == new_speaker(conversations[1]).tokenizer.pieces
+    )
 
 
 def test_it_answers_from_the_turn_that_was_asked_about(speaker):
