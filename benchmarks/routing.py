@@ -101,6 +101,7 @@ def adding(folder, runs, encoder):
     if not (runs / "old.keras").exists():
         trained(old_train, old_dev, encoder).save(runs / "old.keras")
     _, seconds = command("add", runs / "old.keras", runs / "new.jsonl", "-o", runs / "grown.keras")
+    new_test = [row for row in test if row.label in new]
     old, grown = kdc.load(runs / "old.keras"), kdc.load(runs / "grown.keras")
     accepted = np.mean(
         [answer.domain == row.label for answer, row in zip(grown.route_all(new_test), new_test, strict=True)]

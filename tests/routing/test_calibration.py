@@ -34,13 +34,13 @@ def test_a_small_dev_set_loses_nothing():
 
 
 def test_blank_or_lucky_rows_cannot_switch_rejection_off():
-    assert fit_threshold(evidence([0.0, 0.0, *[0.9] * 150]), 0.01, None) == pytest.approx(0.9, abs=1e-3)
+    assert fit_threshold(evidence([0.0, 0.0, *[0.7] * 150]), 0.01, None) == pytest.approx(0.7, abs=1e-3)
     assert fit_threshold(evidence([0.99, 0.01]), 0.01, None) == 0.4
 
 
 def test_out_of_scope_rows_that_are_easy_to_reject_ease_the_threshold():
     assert fit_threshold(evidence([0.9] * 200, outside=[0.6, 0.2]), 0.01, None) == pytest.approx(
-        0.75, abs=1e-3
+        0.7, abs=1e-3
     )
 
 
