@@ -95,9 +95,8 @@ class Tokenizer(keras.layers.Layer):
             shape_invariants=(tf.TensorShape([None]),) * 4,
         )
         real = tf.where(ids > PADDING)[:, 0]
-        order = tf.gather(
-            real, tf.math.top_k(-tf.gather(found_in, real), tf.size(real)).indices
-        )  # It is stable.
+        by_word = tf.math.top_k(-tf.gather(found_in, real), tf.size(real)).indices  # A stable sort.
+        order = tf.gather(real, by_word)
         return tf.gather(ids, order), tf.gather(words.rows, tf.gather(found_in, order))
 
     def decode(self, ids: tf.Tensor) -> tf.Tensor:

@@ -73,9 +73,8 @@ def text_rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Ro
     first, lines = text.first_line(lines)
     if suffix in _JSON or re.match(r'\{|\[\s*([\[\]{"]|$)', first):
         return _json_rows(path, lines)
-    head, lines = (
-        ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
-    )  # Stdin may be live.
+    # Stdin may be live.
+    head, lines = ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
     if plain.has_label(first):
         return plain.rows(path, lines)
     if ubuntu.is_dialogue(first):

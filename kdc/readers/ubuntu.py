@@ -11,9 +11,8 @@ from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note, reading
 from kdc.records import Conversation, Message
 
-_LINE = re.compile(
-    r"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)\t([^\t]*)\t[^\t]*\t(.*)"
-)  # Time, sender, recipient, text.
+# Time, sender, recipient, text.
+_LINE = re.compile(r"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)\t([^\t]*)\t[^\t]*\t(.*)")
 _COLUMNS = {"text": ("context",), "reply": ("utterance", "ground truth utterance"), "label": ()}
 
 

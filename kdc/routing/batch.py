@@ -10,6 +10,7 @@ from kdc.layers.sequences import Sequences
 from kdc.layers.tokenizer import END, Tokenizer
 from kdc.layers.words import lookup_table
 from kdc.records import OUT_OF_SCOPE
+from kdc.routing.settings import RouterSettings
 
 # Labels that are no domain.
 NO_DOMAIN, UNKNOWN_DOMAIN = -1, -2
@@ -40,14 +41,17 @@ class RequestReader:
     Args:
         tokenizer: For the texts.
         domains: Their names, in order.
-        fields: Those of `text`, `enabled` and `history` that the model reads.
-        turns: How many of the latest earlier turns it reads.
+        fields: Those of `text`, `enabled` and `history` that the training data had.
+        settings: The router's.
     """
 
     def __init__(
-        self, tokenizer: Tokenizer, domains: Sequence[str], fields: Sequence[str], turns: int
+        self, tokenizer: Tokenizer, domains: Sequence[str], fields: Sequence[str], settings: RouterSettings
     ) -> None:
-        self.tokenizer, self.domains, self.fields, self.turns = tokenizer, list(domains), list(fields), turns
+        self.tokenizer, self.domains, self.fields = tokenizer, list(domains), list(fields)
+        self.turns = settings.history_turns
+        # The matching head can use an enabled set without having been trained on any.
+        self.reads = list(dict.fromkeys([*fields, *["enabled"] * (settings.head == "matching")]))
         numbers = dict.fromkeys(sorted(OUT_OF_SCOPE), NO_DOMAIN) | {name: n for n, name in enumerate(domains)}
         self.table = lookup_table(list(numbers), list(numbers.values()), UNKNOWN_DOMAIN)
 
@@ -67,7 +71,7 @@ class RequestReader:
         return Sequences.from_rows(keys % count, keys // count, listed.size)
 
     def read(self, features: Features) -> Requests:
-        given, strings = features.keys() & self.fields, features["text"]
+        given, strings = features.keys() & self.reads, features["text"]
         rows, none = tf.size(strings), tf.zeros([0], tf.int32)
         history = enabled = Sequences(none, none, none, tf.zeros([rows], tf.int32))
         own = tf.range(rows)

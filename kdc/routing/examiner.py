@@ -22,7 +22,7 @@ class Examiner:
             ranks, in_scope = label_ranks(verdict.logits, label), network.in_scope(verdict.match, requests)
             return Evidence(tf.equal(label, NO_DOMAIN), ranks, best, in_scope), reading.utterance
 
-        self._fields = dict.fromkeys(reader.fields, STRINGS)
+        self._fields = dict.fromkeys(reader.reads, STRINGS)
         self._traced = tf.function(examine, input_signature=[self._fields, STRINGS], autograph=False)
 
     def _examine(self, features: Features, names: tf.Tensor) -> tuple[Evidence, tf.Tensor]:

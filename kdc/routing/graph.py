@@ -24,7 +24,7 @@ def router_graph(network: RouterNetwork, reader: RequestReader) -> Graph:
         listed = reader.listed(enabled)
         allowed = reader.as_set(listed)  # Permissions hold even for a model that does not read `enabled`.
         requests = reader.read({"text": text, "history": history})
-        if "enabled" in reader.fields or network.settings.head == "matching":  # Whose untrained bonus is 0.
+        if "enabled" in reader.reads:
             requests = requests._replace(enabled=allowed)
         reading, verdict = network.judge(requests)
 

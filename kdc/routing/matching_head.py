@@ -11,6 +11,7 @@ from kdc.routing.verdict import Verdict
 
 SHARPNESS = 24.0  # Logits for each unit of cosine.
 EDGE = 0.4  # The cosine at which a domain is as likely to suit as not.
+_USUAL_BONUS = 3.0
 _PACE = 8.0  # The few weights of the prior have far to go, so they are stored small.
 
 
@@ -31,18 +32,21 @@ class MatchingHead(keras.layers.Layer):
             domains, settings.attention, offset=SHARPNESS * EDGE, unit_vectors=True
         )
         self.attention.build((None, width))
-        self.groups = self.add_weight((domains,), "zeros", "int32", trainable=False, name="groups")
-        self.groups.assign(tf.range(domains))
-        self.centres = self.add_weight(
-            (domains, width), "zeros", trainable=False, name="centres"
-        )  # For `add`.
         self.popularity = self.add_weight((domains,), "zeros", name="popularity")
         self.bonus = self.add_weight((3,), "zeros", name="bonus")
-        self.factors = self.add_weight(
-            (domains, settings.taste_rank), "zeros", trainable=False, name="factors"
-        )
         self.taste = self.add_weight((settings.taste_rank, 2 * settings.taste_rank), "zeros", name="taste")
+        # Found in the data, not by gradients: each domain's group of rivals, its place among the domains
+        # that are enabled together, and the mean of its utterances, which `add` needs.
+        fixed = {"initializer": "zeros", "trainable": False}
+        self.groups = self.add_weight((domains,), dtype="int32", name="groups", **fixed)
+        self.factors = self.add_weight((domains, settings.taste_rank), name="factors", **fixed)
+        self.centres = self.add_weight((domains, width), name="centres", **fixed)
+        self.groups.assign(tf.range(domains))
         self.built = True
+
+    def assume_bonus(self) -> None:
+        """Let being enabled settle a near tie, where no training row says how much it should count."""
+        self.bonus.assign([_USUAL_BONUS / _PACE, 0.0, 0.0])
 
     def match(self, utterance: tf.Tensor) -> tf.Tensor:
         return tf.matmul(_query(utterance), self.attention.vectors, transpose_b=True) - SHARPNESS * EDGE
@@ -54,27 +58,19 @@ class MatchingHead(keras.layers.Layer):
 
     def prior(self, enabled: Sequences) -> tf.Tensor:
         """What is known before the request is heard, as `[rows, domains]` logits."""
+        popularity = tf.convert_to_tensor(self.popularity)
         if not self.settings.enablement_bias:
-            return tf.convert_to_tensor(self.popularity)
+            return popularity
         sizes = tf.cast(tf.maximum(enabled.lengths, 1), tf.float32)
         factors = tf.gather(self.factors.value, enabled.values)
-        user = (
-            tf.math.unsorted_segment_sum(factors, enabled.rows, enabled.size) * tf.math.rsqrt(sizes)[:, None]
-        )
-        for_all, for_enabled = tf.split(tf.matmul(user, self.taste) * 2, 2, 1)
-        popularity = tf.convert_to_tensor(self.popularity)
+        user = tf.math.unsorted_segment_sqrt_n(factors, enabled.rows, enabled.size)
+        for_all, for_enabled = tf.split(2 * tf.matmul(user, self.taste), 2, 1)
         flat, by_size, by_popularity = tf.unstack(self.bonus * _PACE, 3)
-        bonus = (
-            flat
-            + by_size * tf.gather(tf.math.log(sizes), enabled.rows)
-            + by_popularity * tf.gather(popularity, enabled.values)
-        )
+        bonus = flat + by_size * tf.gather(tf.math.log(sizes), enabled.rows)
+        bonus += by_popularity * tf.gather(popularity, enabled.values)
         bonus += tf.reduce_sum(tf.gather(for_enabled, enabled.rows) * factors, 1)
-        return (
-            popularity
-            + tf.matmul(for_all, self.factors, transpose_b=True)
-            + spread(enabled, bonus, self.domains)
-        )
+        tastes = tf.matmul(for_all, self.factors, transpose_b=True)
+        return popularity + tastes + spread(enabled, bonus, self.domains)
 
     def rival_distance(self) -> tf.Tensor:
         """How far the domains' vectors have moved from the mean of their rivals', squared and summed."""
@@ -93,13 +89,9 @@ class MatchingHead(keras.layers.Layer):
 
     def loss(self, verdict: Verdict, label: tf.Tensor) -> tf.Tensor:
         """The log loss of the choice of domain, and of whether any is meant."""
-        choice = tf.nn.softmax_cross_entropy_with_logits(
-            tf.one_hot(label, tf.shape(verdict.logits)[1]), verdict.logits
-        )
-        scope = self.scope(verdict.match)
-        return tf.where(label >= 0, choice, 0.0) + tf.nn.softplus(
-            tf.where(tf.equal(label, NO_DOMAIN), scope, -scope)
-        )
+        choice = tf.nn.softmax_cross_entropy_with_logits(tf.one_hot(label, self.domains), verdict.logits)
+        wrong_way = tf.where(tf.equal(label, NO_DOMAIN), 1.0, -1.0) * self.scope(verdict.match)
+        return tf.where(label >= 0, choice, 0.0) + tf.nn.softplus(wrong_way)
 
 
 def _query(utterance: tf.Tensor) -> tf.Tensor:

@@ -64,7 +64,7 @@ class DomainClassifier(Router, Model):
         super().__init__()
         self.settings = RouterSettings(**settings) if isinstance(settings, dict) else settings
         self.tokenizer = Tokenizer(pieces)
-        self.reader = RequestReader(self.tokenizer, domains, fields, self.settings.history_turns)
+        self.reader = RequestReader(self.tokenizer, domains, fields, self.settings)
         self.guide: Guide | None = None
         self.assemble()
 
@@ -119,7 +119,7 @@ class DomainClassifier(Router, Model):
             log.warning(
                 f"{strangers:,} rows teach nothing, as the model lacks their labels; see `model.add`."
             )
-        return utterance_dataset(rows, self.reader.fields, self.settings, shuffle)
+        return utterance_dataset(rows, self.reader.reads, self.settings, shuffle)
 
     def calibrate(self, dev: Labelled, *, cost: float = 0.01, false_acceptance: float | None = None) -> None:
         """Fit the scores' temperature and the rejection threshold. `fit` does this with its dev set.

@@ -60,25 +60,24 @@ class PretrainedEncoder:
 
     def _readable(self, texts: Sequence[str], tokens: list[list[int]]) -> np.ndarray:
         """False where characters were unknown, marks were stripped, or words were spelled out."""
-        bare = [
-            "".join(c for c in unicodedata.normalize("NFD", t) if unicodedata.category(c) != "Mn")
-            for t in texts
-        ]
-        marked = [n for n, text in enumerate(texts) if bare[n] != unicodedata.normalize("NFD", text)]
-        readable = np.array(
-            [
-                text.isascii() or 0 < len(ids) <= 1 + len(text) / 2
-                for text, ids in zip(texts, tokens, strict=True)
-            ]
-        )
+        readable = np.array([_compact(text, ids) for text, ids in zip(texts, tokens, strict=True)])
         [[*_, unknown]] = self._tokenize(["\U00013000"])  # No vocabulary has hieroglyphs.
         readable &= [unknown not in ids for ids in tokens]
-        if marked:
-            readable[marked] &= [
-                ids != tokens[n]
-                for n, ids in zip(marked, self._tokenize([bare[n] for n in marked]), strict=True)
-            ]
+        if bare := {n: stripped for n, text in enumerate(texts) if (stripped := _without_marks(text))}:
+            for number, ids in zip(bare, self._tokenize(list(bare.values())), strict=True):
+                readable[number] &= ids != tokens[number]
         return readable
+
+
+def _compact(text: str, ids: list[int]) -> bool:
+    return text.isascii() or 0 < len(ids) <= 1 + len(text) / 2
+
+
+def _without_marks(text: str) -> str | None:
+    """None if the text has no non-spacing marks."""
+    letters = unicodedata.normalize("NFD", text)
+    bare = "".join(letter for letter in letters if unicodedata.category(letter) != "Mn")
+    return None if bare == letters else bare
 
 
 def _download(name: str) -> str:

@@ -60,9 +60,12 @@ def prime(network: RouterNetwork, reader: RequestReader, rows: Sequence[Utteranc
     )
     if enabled_sets and head.settings.rival_weight:  # Without them, nothing could choose among rivals.
         groups = find_rivals(vectors, labels, len(domains))
+    if not enabled_sets:
+        head.assume_bonus()
     head.groups.assign(groups)
     head.factors.assign(taste_factors(enabled_sets, len(domains), head.settings.taste_rank))
 
+    # Each vector starts at its group's mean utterance, less what all utterances share.
     centres = np.zeros(head.attention.vectors.shape, np.float32)
     np.add.at(centres, groups[labels], vectors - vectors.mean(0) * (1 - 1 / len(set(groups))))
     head.attention.vectors.assign(keras.utils.normalize(centres[groups]))

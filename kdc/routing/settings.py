@@ -31,9 +31,7 @@ class RouterSettings(Settings):
 
     history_turns: int = 16  # How many of the latest earlier turns are read.
     word_dropout: float = 0.1
-    adversarial: float = (
-        0.08  # How far word vectors are pushed the worst way in training, as a share of their length.
-    )
+    adversarial: float = 0.08  # How far training pushes a word vector the worst way, for its length.
     meaning_weight: float = 2.0  # Of the loss that draws utterance vectors to the pretrained encoder's.
     rival_weight: float = 0.1  # Of the loss that holds rivals' vectors together.
     taste_rank: int = 32  # Of the prior that the enabled set gives for every domain.

@@ -110,6 +110,20 @@ def test_a_tiny_corpus_trains_with_a_label_of_one_example(new_router, fit):
     assert model.route("open the box", ["open"], only_enabled=True).domain == "open"
 
 
+def test_the_enabled_rival_wins_though_training_had_no_enabled_sets(new_router, fit):
+    requests = {
+        "will it rain": ["sky_a", "sky_b"],
+        "is it sunny": ["sky_a", "sky_b"],
+        "wake me up": ["alarm"],
+    }
+    model = fit(
+        new_router(rows := [kdc.Utterance(text, label) for text in requests for label in requests[text]]),
+        rows,
+    )
+    assert [model.route("will it rain", [name]).domain for name in ("sky_a", "sky_b")] == ["sky_a", "sky_b"]
+    assert model.route("wake me up", ["sky_a"]).domain == "alarm"
+
+
 def bookings(count, seed):
     draw, rows = random.Random(seed), []
     for _ in range(count):

@@ -44,10 +44,8 @@ class SchemaGuidedDialogue(Corpus):
 
     def _read(self, path: Path, split: str) -> Iterator[Record]:
         for dialogue in json.loads(path.read_bytes()):
-            name, turns = (
-                f"{path.parent.name}-{dialogue['dialogue_id']}",
-                dialogue["turns"],
-            )  # Splits share ids.
+            name = f"{path.parent.name}-{dialogue['dialogue_id']}"  # Splits share ids.
+            turns = dialogue["turns"]
             if self.record is Utterance:
                 yield from _requests(turns, name)
             else:
