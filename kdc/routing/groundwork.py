@@ -19,6 +19,7 @@ from kdc.routing.vectors import read_vectors
 
 MAX_TEXTS = 30_000  # Distinct texts that the pretrained encoder reads,
 MAX_CHARACTERS = 1_000_000  # and their total length.
+_AXIS_SAMPLE = 2_000  # Enough of them where they only help to choose the axes.
 _WORD_SAMPLE = 500_000  # Distinct texts that the vocabulary is learnt from.
 
 Item = TypeVar("Item")
@@ -62,7 +63,7 @@ def _pretrained_lexicon(
     texts: list[str], words: Counter[str], settings: RouterSettings, encoder: PretrainedEncoder
 ) -> Lexicon:
     pieces = _joint_pieces(words, encoder.pieces(), settings.vocabulary)
-    texts = texts[:MAX_TEXTS]
+    texts = texts[: MAX_TEXTS if settings.meaning_weight else _AXIS_SAMPLE]
     texts = texts[: np.searchsorted(np.cumsum([min(len(text), 300) for text in texts]), MAX_CHARACTERS)]
     sentences, readable = encoder.encode(texts)
     vectors, legible = encoder.encode([piece.strip() for piece in pieces])

@@ -87,7 +87,7 @@ class DomainClassifier(Router, Model):
         """
         require("`recipe`", recipe, RECIPES)
         rows = indexable(rows, Utterance)
-        settings = RECIPES[recipe].sized_for(len(rows), changes)
+        settings = RECIPES[recipe].sized_for(len(rows), len({hash(row.text) for row in rows}), changes)
         if not (domains := sorted(_labels(rows))):
             raise KdcError("The training data has no rows that are in scope.")
         fields = ["text"]

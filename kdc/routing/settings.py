@@ -7,6 +7,8 @@ from kdc.errors import KdcError
 from kdc.layers.encoder import KINDS
 from kdc.training.settings import Settings, require
 
+_PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a model back.
+
 
 @dataclass(frozen=True)
 class RouterSettings(Settings):
@@ -45,14 +47,16 @@ class RouterSettings(Settings):
         if self.attention == "softmax" and (self.supervised or self.distilled):
             raise KdcError("Only sigmoid attention is supervised; turn `supervised` and `distilled` off")
 
-    def sized_for(self, rows: int, changes: dict[str, Any]) -> Self:
-        """A copy with the user's changes, and a schedule to suit the data where none is set."""
-        sized = {}
+    def sized_for(self, rows: int, texts: int, changes: dict[str, Any]) -> Self:
+        """A copy with the user's changes, that otherwise suits so many rows and distinct texts."""
+        sized: dict[str, Any] = {}
         if self.epochs is None:
             sized = {
                 "batch_size": min(max(rows // 64, 16), self.batch_size),
                 "epochs": min(max(round(22_000 * max(rows, 1) ** -0.75), 1), 40),
             }
+        if texts > _PLENTY:
+            sized |= {"adversarial": 0.0, "meaning_weight": 0.0}
         return self.but(**sized | changes)
 
 
