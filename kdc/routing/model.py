@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import keras
 import numpy as np
@@ -34,7 +34,7 @@ from kdc.training.tally import Tally, percent
 
 log = logging.getLogger(__name__)
 
-Labelled = Iterable[Utterance] | tf.data.Dataset
+Labelled: TypeAlias = Iterable[Utterance] | tf.data.Dataset
 
 
 @keras.saving.register_keras_serializable("kdc")

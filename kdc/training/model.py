@@ -170,8 +170,8 @@ class Model(keras.Model):
         epochs = (self.settings.epochs or 1) if epochs is None else epochs
         history = super().fit(x, epochs=epochs, validation_data=validation_data, **kwargs)
         self._initial_epoch = None  # `BackupAndRestore` leaves it set, and a later `fit` would do nothing.
-        plain = isinstance(validation_data, tf.data.Dataset)
-        self.finish(validation_data.take(kwargs.get("validation_steps") or -1) if plain else None)
+        steps = kwargs.get("validation_steps") or -1
+        self.finish(validation_data.take(steps) if isinstance(validation_data, tf.data.Dataset) else None)
         return history
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
