@@ -19,7 +19,7 @@ from kdc.routing.settings import RouterSettings
 
 CORPORA = ("clinc150", "banking77", "skills-70", "skills-90", "sgd-routing")
 PARTS = ("kdc", "peers", "paper", "add", "ablation")
-ABLATION_ROWS = 60_000
+ABLATION_ROWS = 40_000
 ABLATIONS = {
     "clinc150": {
         "all": {"epochs": 5},
