@@ -8,7 +8,7 @@ import kdc
 from kdc.dialogue.feeding import CONTEXT, SCORED, example_dataset
 from kdc.layers.sequences import joined
 
-EPOCHS = {"sgd-chat": 3, "kdconv": 4}
+EPOCHS = {"sgd-chat": 3, "kdconv": 3}
 VARIANTS = ("hred", "lstm", "abdcs-copy", "abdcs", "no-context", "abdcs-wa")
 NOISE = 0.25  # The chance that a turn is followed by one from another dialogue.
 

@@ -159,14 +159,12 @@ def main():
     encoder = RememberingEncoder(runs / "sentences.pickle")
     for corpus in options.corpora if "peers" in options.parts else ():
         data = splits(options.data / corpus, kdc.read_utterances)
-        scorers = {
-            "fastText": (peers.fasttext_scores, {}),
-            "MiniLM + head": (peers.minilm_scores, {"encode": lambda texts: encoder.encode(texts)[0]}),
-        }
+        scorers = {"fastText": (peers.fasttext_scores, {})}
         if any(row.history for row in data[0]):
             scorers["fastText with context"] = peers.fasttext_scores, {"with_context": True}
         if not any(row.enabled for row in data[0]):
             scorers["TF-IDF + SVM"] = peers.svm_scores, {}
+        scorers["MiniLM + head"] = peers.minilm_scores, {"encode": lambda texts: encoder.encode(texts)[0]}
         for name, (scorer, settings) in scorers.items():
             figures = once(runs, f"peer {corpus} {name}", peer, data, scorer, **settings)
             rows.append(

@@ -13,10 +13,6 @@ from kdc.layers.context_attention import ContextSelectionAttention
 from kdc.layers.scan import Schedule, scan
 from kdc.layers.sequences import Sequences
 
-# `R`, `D` and `C` enter their layers scaled down, which is the same as storing those layers' weights large.
-# Adam then moves them gently. At full pace they saturate within a few steps, and the attention never learns.
-PACE = 0.15
-
 
 class Context(NamedTuple):
     """An entry for each turn, and one for the turn that would come next. It sees only earlier turns."""
@@ -28,7 +24,7 @@ class Context(NamedTuple):
 class ContextReader(keras.layers.Layer):
     def __init__(self, settings: DialogueSettings, width: int) -> None:
         super().__init__()
-        self.parts = settings.parts
+        self.parts, self.pace = settings.parts, settings.pace
         self.width = width * (self.parts.summary + self.parts.selection)
         if self.parts.summary:
             self.summary = PeepholeCoupledLSTMCell(width)
@@ -48,7 +44,7 @@ class ContextReader(keras.layers.Layer):
         conditions, log_attention = [], None
         if self.parts.selection:
             selected, log_attention = self.select(talk.turns.pad(vectors, talk.turns.longest + 1))
-            conditions.append(2 * PACE * selected)
+            conditions.append(min(2 * self.pace, 1) * selected)
         if self.parts.summary:
             conditions.append(self.summarise(talk.turns, vectors))
         return Context(tf.concat(conditions, 2), log_attention)
@@ -61,7 +57,7 @@ class ContextReader(keras.layers.Layer):
     def select(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return `C_t` and `log α_t` for each of `[conversations, turns, width]`."""
         count = tf.shape(turns)[1]
-        keys = self.attention.keys(PACE * turns)
+        keys = self.attention.keys(self.pace * turns)
         back = tf.range(count)[:, None] - tf.range(count)
         priors = tf.zeros_like(back, tf.float32)
         if self.parts.copying:
@@ -71,9 +67,9 @@ class ContextReader(keras.layers.Layer):
 
         def step(carried: Any, now: Any) -> Any:
             state, (turn, earlier, prior) = carried[0], now
-            log_weights = tf.nn.log_softmax(self.attention.scores(PACE * state, keys, earlier, prior))
+            log_weights = tf.nn.log_softmax(self.attention.scores(self.pace * state, keys, earlier, prior))
             context = self.attention.mix(tf.exp(log_weights), turns)
-            return self.update(PACE * tf.concat([state, turn, context], 1)), context, log_weights
+            return self.update(self.pace * tf.concat([state, turn, context], 1)), context, log_weights
 
         zeros = tf.zeros_like(turns[:, 0])
         start = (zeros, zeros, tf.zeros([tf.shape(turns)[0], count + 1]))

@@ -60,7 +60,7 @@ class DialogueNetwork(keras.layers.Layer):
         if self.reads:
             self.context = ContextReader(settings, self.encoder.width)
             # A context that began as noise would teach the attention to choose "none", for good.
-            start = "zeros" if self.parts.selection else "glorot_uniform"
+            start = "zeros" if self.parts.selection and settings.pace < 1 else "glorot_uniform"
             self.conditioning = self.add_weight((self.context.width, 3 * units), start, name="conditioning")
         if self.parts.words:
             self.words = WordAttention(units, self.encoder.width, width, self.parts.copying)

@@ -34,6 +34,9 @@ class DialogueSettings(Settings):
     decoder_units: int = 256
     vocabulary: int = 2_000  # Word pieces. The output softmax is most of the work.
     window: int = 32  # The most turns that are read together.
+    # `R`, `D` and `C` enter their layers scaled by this, so that Adam moves those layers gently. At a pace of
+    # 1 a narrow model learns to select sooner, but one of the default width saturates within a few steps.
+    pace: float = 0.15
     dropout: float = 0.1
     batch_size: int = 16
     learning_rate: float = 0.008

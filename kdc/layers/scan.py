@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from kdc.layers.cell import PeepholeCoupledLSTMCell, Step, gate
+from kdc.layers.gradients import written_gradient
 from kdc.layers.sequences import Sequences
 
 
@@ -42,7 +43,7 @@ def scan(
         mask: `[sequences, units]`, the recurrent dropout mask.
     """
 
-    @tf.custom_gradient
+    @written_gradient
     def run(projected: tf.Tensor, *weights: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
         trace = _forward(projected, sizes, mask, *weights)
         return trace.steps.output.concat(), lambda d_outputs: _backward(

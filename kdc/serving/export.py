@@ -27,9 +27,7 @@ def export(model: Model, directory: str | os.PathLike[str]) -> Path:
         draft = folder / "draft"
         signatures = graph.trace_signatures()
         try:
-            tf.saved_model.save(
-                graph, str(draft), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-            )
+            tf.saved_model.save(graph, str(draft), signatures)
         except tf.errors.OpError as error:
             raise OSError(f"{directory}: {error.message}") from error
         (draft / FACTS).parent.mkdir(exist_ok=True)

@@ -7,6 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from kdc.layers.gradients import forward_only
+
 
 class Graph(tf.Module):
     """A network's weights and tables, and functions on them. It holds no optimizer and no teacher.
@@ -26,7 +28,9 @@ class Graph(tf.Module):
             names = inspect.signature(python).parameters
             named = [tf.TensorSpec.from_spec(spec, name) for spec, name in zip(specs, names, strict=True)]
             setattr(
-                self, python.__name__, traced := tf.function(python, input_signature=named, autograph=False)
+                self,
+                python.__name__,
+                traced := tf.function(forward_only()(python), input_signature=named, autograph=False),
             )
             return traced
 

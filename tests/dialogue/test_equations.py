@@ -7,10 +7,10 @@ import tensorflow as tf
 
 import kdc
 from kdc.dialogue.batch import Talk
-from kdc.dialogue.context import PACE
 from kdc.dialogue.settings import VARIANTS
 from kdc.layers.tokenizer import END
 
+PACE = 0.15
 TURNS = ["red one", "b", "one red b b", "c"]
 
 

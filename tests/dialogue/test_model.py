@@ -68,10 +68,10 @@ def errands(count, seed):
     return made
 
 
-@pytest.mark.parametrize("variant", ["abdcs", "abdcs-copy"])
-def test_the_attention_finds_the_turn_that_the_reply_copies(variant, new_speaker, fit):
+@pytest.mark.parametrize("changes", [{"variant": "abdcs", "pace": 1.0}, {"variant": "abdcs-copy"}])
+def test_the_attention_finds_the_turn_that_the_reply_copies(changes, new_speaker, fit):
     train = [conversation for conversation, _ in errands(4000, 0)]
-    model = fit(new_speaker(train, variant=variant, units=24, dropout=0.0, batch_size=32, epochs=8), train)
+    model = fit(new_speaker(train, **changes, units=24, dropout=0.0, batch_size=32, epochs=8), train)
     found = [model.attention(conversation).parents[-1] == source for conversation, source in errands(60, 1)]
     assert np.mean(found) > 0.9
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from kdc.layers.noise import Noise
 
 STILL = {"dropout": 0.0, "batch_size": 7, "epochs": 2}
-STILL_ROUTER = STILL | {"random_enablement": 0.0, "word_dropout": 0.0, "nonsense": 0.0}
+STILL_ROUTER = STILL | {"random_enablement": 0.0, "word_dropout": 0.0, "nonsense": 0.0, "adversarial": 0.0}
 
 
 @cache

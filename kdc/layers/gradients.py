@@ -1,0 +1,25 @@
+"""Gradients that are written out for speed, and kept out of the graphs that only answer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import tensorflow as tf
+
+_FORWARD_ONLY = ContextVar("forward_only", default=False)
+
+
+@contextmanager
+def forward_only() -> Iterator[None]:
+    """Trace without written gradients, which a SavedModel cannot hold, and warns of when it is loaded."""
+    token = _FORWARD_ONLY.set(True)
+    try:
+        yield
+    finally:
+        _FORWARD_ONLY.reset(token)
+
+
+def written_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`tf.custom_gradient`, except under `forward_only`."""
+    return (lambda *inputs: function(*inputs)[0]) if _FORWARD_ONLY.get() else tf.custom_gradient(function)
