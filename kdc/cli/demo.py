@@ -64,10 +64,9 @@ def _talk(folder: Path) -> None:
     model = kdc.DialogueModel.from_examples(train, word_width=32, units=32, decoder_units=64, epochs=8)
     fit(model, train, dev, every_epoch=False)
     model.save(folder / "dialogue.keras")
-    reply = model.reply(_TALK)
-    for weight, turn in zip(model.attention([*_TALK, reply]).attention[-1], _TALK, strict=True):
-        console.stdout.print(f"  attention {weight:.2f}  {turn}")
-    console.stdout.print(f"  It replies:     {reply}")
+    for number, turn in enumerate(_TALK):
+        console.stdout.print(f"  {('user', 'assistant')[number % 2]:>9}: {turn}")
+    console.stdout.print(f"  the model: {model.reply(_TALK)}")
 
 
 def _heading(text: str) -> None:
