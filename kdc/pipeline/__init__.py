@@ -1,0 +1,1 @@
+"""From data to a served version: check, train, compare, push."""
