@@ -7,7 +7,7 @@ import weakref
 from array import array
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
 
@@ -27,10 +27,14 @@ class Spool(Sequence[Item]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            view = copy(self)
-            view._starts = self._starts[index]
-            return view
+            return self.take(range(len(self))[index])
         return self._store.read(self._starts[index])
+
+    def take(self, numbers: Iterable[int]) -> Self:
+        """The items with these numbers, in that order, as a view that copies none of them."""
+        view = copy(self)
+        view._starts = array("q", map(self._starts.__getitem__, numbers))
+        return view
 
 
 class _Store:

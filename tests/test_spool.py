@@ -16,3 +16,9 @@ def test_it_does_not_hold_its_items():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1_000_000 < sum(map(len, spool))
+
+
+def test_take_picks_and_reorders():
+    spool = kdc.Spool("abcde")
+    view = spool.take([4, 0, 0, 2])
+    assert ("".join(view), "".join(view.take([3, 0])), "".join(spool)) == ("eaac", "ce", "abcde")
