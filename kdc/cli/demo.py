@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ import kdc
 from kdc.cli import console
 from kdc.cli.quiet import start_tensorflow
 from kdc.datasets.demo import demo_conversations, demo_utterances
+from kdc.pipeline.train import fit
 
 _REQUEST = "will it rain today"
 _USERS = (("sky_a", "pizza", "alarm"), ("sky_b", "lights"))
@@ -37,13 +38,11 @@ def demo(
 
 
 def _route(folder: Path) -> None:
-    from kdc.cli.progress import fit
-
     rest, test = kdc.split(demo_utterances())
     train, dev = kdc.split(rest)
     _heading(f"A router, trained on {len(train):,} requests from simulated users")
     model = kdc.DomainClassifier.from_examples(train, pretrained=None, epochs=6)
-    fit(model, train, dev, every_epoch=False)
+    _fit(model, train, dev)
     figures = model.evaluate(model.dataset(test), return_dict=True, verbose=0)
     console.stdout.print(
         f"On {len(test)} unseen requests: top-1 {figures['top1']:.1f}%, top-3 {figures['top3']:.1f}%"
@@ -57,16 +56,21 @@ def _route(folder: Path) -> None:
 
 
 def _talk(folder: Path) -> None:
-    from kdc.cli.progress import fit
-
     train, dev = kdc.split(demo_conversations())
     _heading(f"A dialogue model, trained on {len(train)} conversations")
     model = kdc.DialogueModel.from_examples(train, word_width=32, units=32, decoder_units=64, epochs=8)
-    fit(model, train, dev, every_epoch=False)
+    _fit(model, train, dev)
     model.save(folder / "dialogue.keras")
     for number, turn in enumerate(_TALK):
         console.stdout.print(f"  {('user', 'assistant')[number % 2]:>9}: {turn}")
     console.stdout.print(f"  the model: {model.reply(_TALK)}")
+
+
+def _fit(model: Any, train: list[Any], dev: list[Any]) -> None:
+    from kdc.cli.progress import watching
+
+    with watching(every_epoch=False) as callbacks:
+        fit(model, train, dev, callbacks)
 
 
 def _heading(text: str) -> None:

@@ -1,5 +1,7 @@
 """Training's progress, on stderr."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -19,6 +21,9 @@ class ShowProgress(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         self.task = self.bar.add_task("Training", total=self.params["epochs"] * self.params["steps"])
 
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.bar.update(self.task, completed=epoch * self.params["steps"])  # A resumed run starts part way.
+
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.bar.advance(self.task)
 
@@ -29,13 +34,9 @@ class ShowProgress(keras.callbacks.Callback):
             console.stderr.print(f"Epoch {epoch + 1}/{self.params['epochs']}: {figures}")
 
 
-def fit(model: Any, train: Any, dev: Any, logdir: object = None, every_epoch: bool = True) -> None:
-    """A plain `fit` on records."""
+@contextmanager
+def watching(logdir: object = None, every_epoch: bool = True) -> Iterator[list[keras.callbacks.Callback]]:
+    """The callbacks that show a `fit` at the terminal, and in TensorBoard if there is a `logdir`."""
     boards = [keras.callbacks.TensorBoard(str(logdir))] if logdir else []
     with Progress(console=console.stderr, transient=True, disable=not console.stderr.is_terminal) as bar:
-        model.fit(
-            model.dataset(train, shuffle=True),
-            validation_data=model.dataset(dev) if len(dev) else None,
-            callbacks=[ShowProgress(bar, every_epoch), *boards],
-            verbose=0,
-        )
+        yield [ShowProgress(bar, every_epoch), *boards]

@@ -1,22 +1,16 @@
 """`kdc train`: from data to a `.keras` file."""
 
-import logging
-from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import kdc
 from kdc.cli import models, reading
 from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
-from kdc.records import OUT_OF_SCOPE
-from kdc.splitting import split_numbers
-from kdc.spool import Spool
+from kdc.pipeline.train import read_split, train
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True)
-log = logging.getLogger(__name__)
 
 Data = Annotated[str, typer.Argument(help="The training data.")]
 Dev = Annotated[str | None, typer.Option(help="The dev data. Without it, a tenth of DATA is held out.")]
@@ -54,22 +48,17 @@ def domains(
     """Train a router on labelled utterances."""
     if vectors and pretrained not in (None, "none"):
         raise KdcError("--vectors takes the place of --pretrained; give one of them")
-    train, held = _read(
-        lambda source: reading.iter_utterances(source, columns, labelled=True), data, dev, seed
-    )
-    if false_acceptance is not None and not any(row.label in OUT_OF_SCOPE for row in held):
-        raise KdcError("--false-acceptance needs dev rows that are labelled oos")
     settings = _given(
-        recipe=recipe, vectors=vectors, encoder=encoder, epochs=epochs, learning_rate=learning_rate
+        recipe=recipe,
+        vectors=vectors,
+        encoder=encoder,
+        false_acceptance=false_acceptance,
+        epochs=epochs,
+        learning_rate=learning_rate,
     )
     if pretrained is not None:
         settings["pretrained"] = None if pretrained == "none" else pretrained
-    start_tensorflow()
-    model = kdc.DomainClassifier.from_examples(train, seed=seed, **settings)
-    _fit(model, train, held, logdir)
-    if false_acceptance is not None:
-        model.calibrate(held, false_acceptance=false_acceptance)
-    _save(model, output)
+    _train("domains", data, output, dev, columns, seed, logdir, settings)
 
 
 @app.command()
@@ -90,39 +79,48 @@ def dialogue(
     columns: reading.Columns = None,
 ) -> None:
     """Train a dialogue model on conversations."""
-    train, held = _read(lambda source: reading.iter_conversations(source, columns), data, dev, seed, Spool)
     settings = _given(variant=variant, scoring=scoring, epochs=epochs, learning_rate=learning_rate)
-    start_tensorflow()
-    model = kdc.DialogueModel.from_examples(train, seed=seed, **settings)
-    _fit(model, train, held, logdir)
-    _save(model, output)
+    _train("dialogue", data, output, dev, columns, seed, logdir, settings)
+
+
+@app.command()
+def links(
+    data: Data,
+    output: models.Output,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Learn from the messages alone, without their parents.")
+    ] = False,
+    dev: Dev = None,
+    epochs: Epochs = None,
+    learning_rate: Rate = None,
+    seed: Seed = 0,
+    logdir: Logdir = None,
+    columns: reading.Columns = None,
+) -> None:
+    """Train a linker, which finds the message that each one replies to."""
+    settings = _given(unlabelled=unlabelled, epochs=epochs, learning_rate=learning_rate)
+    _train("links", data, output, dev, columns, seed, logdir, settings)
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _read(
-    read: Callable[[str], Iterable[Any]],
+def _train(
+    kind: str,
     data: str,
+    output: Path,
     dev: str | None,
+    columns: reading.Columns,
     seed: int,
-    hold: Callable[..., Any] = list,
-) -> tuple[Sequence[Any], Sequence[Any]]:
-    rows = hold(read(data))
-    if dev is not None:
-        return rows, hold(read(dev))
-    train, held = (hold(rows[number] for number in numbers) for numbers in split_numbers(rows, seed=seed))
-    log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
-    return train, held
+    logdir: Path | None,
+    settings: dict[str, Any],
+) -> None:
+    if kind == "links":  # Its split comes with the model's code.
+        start_tensorflow()
+    rows, held = read_split(kind, data, dev, reading._names(columns), seed)  # Faults show before the wait.
+    start_tensorflow()
+    from kdc.cli.progress import watching
 
-
-def _fit(model: Any, train: Sequence[Any], dev: Sequence[Any], logdir: Path | None) -> None:
-    from kdc.cli.progress import fit
-
-    fit(model, train, dev, logdir)
-
-
-def _save(model: Any, output: Path) -> None:
-    model.save(output)
-    log.info(f"Saved {output}")
+    with watching(logdir) as callbacks:
+        train(kind, rows, output, dev=held, callbacks=callbacks, seed=seed, **settings)

@@ -1,0 +1,96 @@
+"""From data to a `.keras` file: what `kdc train`, `kdc pipeline` and the TFX module all do."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from typing import Any, Literal, get_args
+
+import kdc
+from kdc.datasets import sources
+from kdc.errors import KdcError
+from kdc.readers import ColumnNames, Source
+from kdc.records import OUT_OF_SCOPE
+from kdc.splitting import split_numbers
+from kdc.spool import Spool
+from kdc.training.fingerprint import fingerprint as fingerprint
+from kdc.training.settings import require
+
+log = logging.getLogger(__name__)
+
+Kind = Literal["domains", "dialogue", "links"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_MODELS = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
+
+
+def read(kind: str, source: Source, columns: ColumnNames = None) -> Spool[Any]:
+    """The rows that a kind of model learns from. A `Spool` is taken as it is."""
+    require("The kind of model", kind, KINDS)
+    if isinstance(source, Spool):
+        return source
+    if kind == "domains":
+        return Spool(sources.iter_utterances(source, labelled=True, columns=columns))
+    return Spool(sources.iter_conversations(source, columns=columns))
+
+
+def read_split(
+    kind: str, data: Source, dev: Source | None = None, columns: ColumnNames = None, seed: int = 0
+) -> tuple[Spool[Any], Spool[Any]]:
+    """The training and dev rows. Without `dev`, a part of `data` is held out."""
+    rows = read(kind, data, columns)
+    if dev is not None:
+        return rows, read(kind, dev, columns)
+    if kind == "links":
+        from kdc.linking.feeding import hold_out
+
+        kept, held = (part if isinstance(part, Spool) else Spool(part) for part in hold_out(rows, seed))
+        return kept, held
+    kept, held = map(rows.take, split_numbers(rows, seed=seed))
+    log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
+    return kept, held
+
+
+def train(
+    kind: str,
+    data: Source,
+    output: str | PathLike[str],
+    *,
+    dev: Source | None = None,
+    columns: ColumnNames = None,
+    callbacks: Iterable[Any] = (),
+    false_acceptance: float | None = None,
+    **settings: Any,
+) -> Any:
+    """Read, split, fit and save a model, and return it.
+
+    Args:
+        kind: `domains`, `dialogue` or `links`.
+        data: Anything that `kdc.read_utterances` or `kdc.read_conversations` takes.
+        output: The `.keras` file to write.
+        dev: The dev data. Without it, a part of `data` is held out.
+        columns: The column of each field that has no usual name.
+        callbacks: For `fit`.
+        false_acceptance: For a router, the share of out-of-scope dev rows that its threshold accepts.
+        settings: For the model's `from_examples`.
+    """
+    rows, held = read_split(kind, data, dev, columns, settings.get("seed", 0))
+    if false_acceptance is not None and not (
+        kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
+    ):
+        raise KdcError("A false acceptance rate needs dev rows that are labelled oos")
+    model = getattr(kdc, _MODELS[kind]).from_examples(rows, **settings)
+    fit(model, rows, held, callbacks)
+    if false_acceptance is not None:
+        model.calibrate(held, false_acceptance=false_acceptance)
+    model.save(output)
+    log.info(f"Saved {output}")
+    return model
+
+
+def fit(model: Any, rows: Sequence[Any], dev: Sequence[Any], callbacks: Iterable[Any] = ()) -> None:
+    """A plain, silent `fit` on records."""
+    model.fit(
+        model.dataset(rows, shuffle=True),
+        validation_data=model.dataset(dev) if len(dev) else None,
+        callbacks=list(callbacks),
+        verbose=0,
+    )
