@@ -8,46 +8,40 @@ from typing import Any
 import tensorflow as tf
 
 from kdc.errors import ModelError
-from kdc.files import draft_folder, flush
+from kdc.serving.versions import draft_version, latest, publish
 from kdc.training.model import FORMAT, Model
 
 FACTS = Path("assets.extra", "kdc.json")
-
-
-def versions(directory: Path) -> list[int]:
-    return sorted(int(path.name) for path in directory.iterdir() if path.name.isdecimal())
 
 
 def export(model: Model, directory: str | os.PathLike[str]) -> Path:
     """Write `directory/<next version>/`, counting from 1, whole or not at all, and return its path."""
     if not isinstance(model, Model):
         raise ModelError("Only a live model, or one from a .keras file, can be exported.")
-    directory, graph = Path(directory), model.graph
-    with draft_folder(directory / "1") as folder:
-        draft = folder / "draft"
-        signatures = graph.trace_signatures()
-        try:
-            tf.saved_model.save(graph, str(draft), signatures)
-        except tf.errors.OpError as error:
-            raise OSError(f"{directory}: {error.message}") from error
-        (draft / FACTS).parent.mkdir(exist_ok=True)
-        (draft / FACTS).write_text(
-            json.dumps({"format": FORMAT, "model": type(model).__name__} | model.facts)
-        )
-        flush(draft)
-        while True:
-            target = directory / str(max(versions(directory), default=0) + 1)
-            try:
-                return draft.rename(target)
-            except OSError:
-                if not target.exists():  # Otherwise another export has just taken that number.
-                    raise
+    directory = Path(directory)
+    with draft_version(directory) as draft:
+        write_saved_model(model, draft)
+        while not (version := publish(draft, directory, after=latest(directory))):
+            continue  # Another export has just taken that number.
+        return version
+
+
+def write_saved_model(model: Model, folder: Path) -> None:
+    """Write one version's files, in a folder that no server watches."""
+    graph = model.graph
+    signatures = graph.trace_signatures()
+    try:
+        tf.saved_model.save(graph, str(folder), signatures)
+        (folder / FACTS).parent.mkdir(exist_ok=True)
+    except tf.errors.OpError as error:
+        raise OSError(f"The model could not be written: {error.message}") from error
+    (folder / FACTS).write_text(json.dumps({"format": FORMAT, "model": type(model).__name__} | model.facts))
 
 
 def open_export(directory: Path) -> tuple[dict[str, Any], Any]:
     """The facts and the functions of a version's folder, or of the latest version in a model's folder."""
-    if not (directory / FACTS).exists() and (found := versions(directory)):
-        directory /= str(found[-1])
+    if not (directory / FACTS).exists():
+        directory = latest(directory) or directory
     if not (directory / FACTS).exists():
         raise ModelError("it holds no exported kdc model; make one with `kdc export`")
     try:
