@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from kdc.records import OUT_OF_SCOPE
-from kdc.routing.groundwork import sample
+from kdc.splitting import sample
 
 MINILM_ROWS = 30_000  # The most distinct training texts that the frozen encoder is run on.
 

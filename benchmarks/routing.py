@@ -14,8 +14,8 @@ import peers
 from common import arguments, once, splits, table
 
 import kdc
-from kdc.routing.groundwork import sample
 from kdc.routing.settings import RouterSettings
+from kdc.splitting import sample
 
 CORPORA = ("clinc150", "banking77", "skills-70", "skills-90", "sgd-routing")
 PARTS = ("kdc", "peers", "paper", "add", "ablation")

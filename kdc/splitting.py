@@ -1,16 +1,27 @@
-"""Holding out a dev set."""
+"""Choosing rows: a dev set, or a sample."""
 
 import random
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import starmap
-from typing import NamedTuple, TypeVar
+from itertools import accumulate, pairwise
+from typing import TypeVar
+
+import numpy as np
 
 from kdc.errors import KdcError
 from kdc.records import Conversation, Utterance
 
+MOST_HELD_OUT = 50_000  # Rows. They measure an accuracy to about 0.2 points, and are read every epoch.
+
+Item = TypeVar("Item")
 Record = TypeVar("Record", Utterance, Conversation)
+
+
+def sample(items: Sequence[Item], most: int, seed: int) -> list[Item]:
+    """Up to `most` of the items, shuffled."""
+    return random.Random(seed).sample(items, min(most, len(items)))
 
 
 def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tuple[list[Record], list[Record]]:
@@ -20,66 +31,89 @@ def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tupl
     Dev is empty only if nothing can be spared or `dev_share` is 0.
     """
     rows = list(rows)
-    train, dev = split_numbers(rows, dev_share, seed)
+    train, dev = split_numbers(rows, dev_share, seed, most=None)
     return [rows[number] for number in train], [rows[number] for number in dev]
 
 
 def split_numbers(
-    rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0
-) -> tuple[list[int], list[int]]:
-    """The row numbers of `split`, found without holding the rows."""
+    rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0, most: int | None = MOST_HELD_OUT
+) -> tuple[Sequence[int], Sequence[int]]:
+    """The row numbers of `split`, found in one pass without holding the rows.
+
+    The share is lowered where it would give more than about `most` dev rows.
+    """
     if not 0 <= dev_share < 1:
         raise KdcError(f"dev_share must be at least 0 and below 1, not {dev_share!r}")
-    units = _units(rows)
-    random.Random(seed).shuffle(units)
-    held = _hold_out([Counter(key.label for key in unit) for unit in units], dev_share)
-    train = [key.number for index, unit in enumerate(units) if index not in held for key in unit]
-    return train, [key.number for index in sorted(held) for key in units[index]]
+    order, labels, units = _by_content(rows)
+    if most is not None and dev_share * len(order) > most:
+        dev_share = most / len(order)
+
+    shuffled = array("q", range(units.max(initial=-1) + 1))
+    random.Random(seed).shuffle(shuffled)
+    units = np.argsort(shuffled)[units]
+    together = np.argsort(units, kind="stable")
+    order, sizes = order[together], np.bincount(units)
+    held = np.zeros(len(sizes), bool)
+    held[_hold_out(_plain(labels[together]), _plain(sizes), dev_share)] = True
+    held = np.repeat(held, sizes)
+    return _plain(order[~held]), _plain(order[held])
 
 
-class _Key(NamedTuple):
-    digest: bytes
-    label: str
-    group: str | None
-    number: int
+def _plain(numbers: np.ndarray) -> Sequence[int]:
+    """As small as NumPy's array, and as quick to index as a list."""
+    return array("q", numbers.astype(np.int64, copy=False).tobytes())
 
 
-def _key(number: int, row: Utterance | Conversation) -> _Key:
-    if not isinstance(row, Utterance | Conversation):
-        raise KdcError(f"split takes records, not {type(row).__name__}; see kdc.read_utterances")
-    digest = blake2b(repr(row).encode(), digest_size=12).digest()
-    return _Key(digest, getattr(row, "label", None) or "", getattr(row, "group", None), number)
+def _by_content(rows: Iterable[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row numbers in an order that content alone decides, and a number for each one's label and unit.
+
+    A unit is what goes to one side whole. Units are numbered as they first appear in that order.
+    """
+    digests, labels, owners = bytearray(), array("i"), array("i")
+    label_numbers: dict[str | None, int] = {}
+    first_rows: dict[str, int] = {}
+    for number, row in enumerate(rows):
+        if not isinstance(row, (Utterance, Conversation)):
+            raise KdcError(f"split takes records, not {type(row).__name__}; see kdc.read_utterances")
+        digests += blake2b(repr(row).encode(), digest_size=12).digest()
+        labels.append(label_numbers.setdefault(getattr(row, "label", None), len(label_numbers)))
+        owners.append(
+            first_rows.setdefault(group, number) if (group := getattr(row, "group", "")) else number
+        )
+    order = np.argsort(np.frombuffer(digests, "S12"), kind="stable")
+    firsts = np.full(len(order), len(order))
+    np.minimum.at(firsts, ordered := np.asarray(owners)[order], np.arange(len(order)))
+    firsts = firsts[ordered]
+    return order, np.asarray(labels)[order], np.cumsum(firsts == np.arange(len(order)))[firsts] - 1
 
 
-def _units(rows: Iterable[Record]) -> list[list[_Key]]:
-    """What goes to one side whole, in an order that its content alone decides."""
-    units: dict[str | int, list[_Key]] = defaultdict(list)
-    for key in sorted(starmap(_key, enumerate(rows))):
-        units[key.group or key.number].append(key)
-    return list(units.values())
-
-
-def _hold_out(units: list[Counter[str]], share: float) -> set[int]:
-    """Take each unit that brings the labels nearer to their quotas."""
-    left = Counter(label for unit in units for label in unit.elements())
+def _hold_out(labels: Sequence[int], sizes: Sequence[int], share: float) -> list[int]:
+    """Take each unit that brings the labels nearer to their quotas. A unit is the next `size` labels."""
+    left = Counter(labels)
     wanted, owed = {}, 0.0
     for label, count in left.items():  # Rounding is carried over, so rare labels still fill dev together.
         owed += count * share
         wanted[label] = min(round(owed), count - 1)
         owed = min(owed - wanted[label], 0.5)
 
-    def can_spare(unit: Counter[str]) -> bool:
+    def units() -> Iterator[tuple[int, Sequence[int]]]:
+        return enumerate(labels[start:end] for start, end in pairwise(accumulate(sizes, initial=0)))
+
+    def can_spare(unit: Counter[int]) -> bool:
         return all(count < left[label] for label, count in unit.items())
 
-    held = set()
-    for index, unit in enumerate(units):
+    held = []
+    for index, own in units():
+        if max(map(wanted.__getitem__, own)) <= 0:  # True of most units, and quicker to see than the gain.
+            continue
+        unit = Counter(own)
         gain = sum(abs(wanted[label]) - abs(wanted[label] - count) for label, count in unit.items())
         if gain > 0 and can_spare(unit):
-            held.add(index)
+            held.append(index)
             for label, count in unit.items():
                 wanted[label] -= count
                 left[label] -= count
     if held or not share:
         return held
-    spare = [index for index, unit in enumerate(units) if can_spare(unit)]
-    return {min(spare, key=lambda index: units[index].total())} if spare else set()
+    spare = [index for index, own in units() if can_spare(Counter(own))]
+    return [min(spare, key=sizes.__getitem__)] if spare else []

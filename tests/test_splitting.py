@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from kdc.errors import KdcError
 from kdc.records import Conversation, Message, Utterance
-from kdc.splitting import split
+from kdc.splitting import split, split_numbers
 
 
 def rows_of(**counts):
@@ -45,6 +46,26 @@ def test_conversations_and_seeds():
     chats = [Conversation([Message(str(i))]) for i in range(30)]
     assert [len(part) for part in split(chats)] == [27, 3]
     assert split(chats, seed=1) != split(chats, seed=2)
+
+
+def test_a_seed_keeps_its_split():
+    rows = [Utterance(str(i), "ab"[i % 2], group=f"g{i // 3}" if i < 12 else None) for i in range(40)]
+    assert [int(row.text) for row in split(rows, 0.25, seed=5)[1]] == [20, 26, 32, 39, 25, 16, 19, 30, 35, 15]
+
+
+def test_a_large_dev_set_is_capped_and_still_follows_the_labels():
+    rows = rows_of(a=600, b=300, c=100)
+    train, dev = split_numbers(rows, most=20)
+    assert Counter(rows[number].label for number in dev) == {"a": 12, "b": 6, "c": 2}
+    assert sorted([*train, *dev]) == list(range(1000))
+
+
+def test_numbers_are_found_in_little_memory():
+    tracemalloc.start()
+    split_numbers(Utterance(f"{number} " * 50, "abc"[number % 3]) for number in range(10_000))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100 * 10_000
 
 
 def test_mistakes_are_named():

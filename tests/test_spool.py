@@ -1,4 +1,7 @@
+import dataclasses
+import random
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import kdc
 
@@ -22,3 +25,19 @@ def test_take_picks_and_reorders():
     spool = kdc.Spool("abcde")
     view = spool.take([4, 0, 0, 2])
     assert ("".join(view), "".join(view.take([3, 0])), "".join(spool)) == ("eaac", "ce", "abcde")
+
+
+def test_every_field_and_kind_comes_back():
+    row = kdc.Utterance("café 雨", "a", ["a", "b"], ["", "earlier"], "user")
+    items = [row, kdc.Utterance(""), kdc.Conversation([kdc.Message("hi", "ann")], "c"), b"raw", (1,) * 5]
+    assert all(dataclasses.astuple(row))  # A new field must join this row.
+    assert list(kdc.Spool(items)) == items
+    assert list(kdc.Spool([])) == []
+
+
+def test_threads_read_it_at_once():
+    rows = [kdc.Utterance(f"{number} " * (number % 900)) for number in range(2000)]
+    spool, orders = kdc.Spool(rows), [random.Random(seed).sample(range(2000), 2000) for seed in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        read = list(threads.map(list, map(spool.take, orders)))
+    assert read == [[rows[number] for number in order] for order in orders]

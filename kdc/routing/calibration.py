@@ -11,6 +11,7 @@ from kdc.errors import KdcError
 DEFAULT_THRESHOLD = 0.5  # Even odds, for a model with no dev set, or one too small to do better with.
 _LEAST_THRESHOLD = 0.4  # How far such a dev set may lower it.
 _MOST_THRESHOLD = 0.8  # Dev rows that nearly copy training rows would otherwise shut out any new wording.
+_BLOCK = 8192  # Rows whose scores are worked out at once.
 
 
 class Evidence(NamedTuple):
@@ -25,9 +26,11 @@ class Evidence(NamedTuple):
 def fit_temperature(evidence: Evidence) -> float:
     """The temperature at which the best score is most nearly the chance of being right."""
     logits, right = evidence.logits[evidence.rank > 0], evidence.rank[evidence.rank > 0] == 1
+    blocks = np.array_split(logits, len(logits) // _BLOCK + 1)
 
     def loss(log_temperature: float) -> float:
-        best = softmax(logits.astype(float) / np.exp(log_temperature), 1)[:, 0].clip(1e-6, 1 - 1e-6)
+        scores = (softmax(block.astype(float) / np.exp(log_temperature), 1) for block in blocks)
+        best = np.concatenate([each[:, 0].clip(1e-6, 1 - 1e-6) for each in scores])
         # The second term keeps a small dev set from moving the temperature far.
         return -np.log(np.where(right, best, 1 - best)).sum() + 2 * log_temperature**2
 

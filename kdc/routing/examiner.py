@@ -35,4 +35,4 @@ class Examiner:
 
     def directions(self, batches: tf.data.Dataset) -> np.ndarray:
         """Each row's `u`, at length one."""
-        return keras.utils.normalize(np.concatenate([self._examine(*batch)[1] for batch in batches]))
+        return np.concatenate([keras.utils.normalize(self._examine(*batch)[1].numpy()) for batch in batches])

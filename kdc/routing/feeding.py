@@ -1,14 +1,21 @@
 """Utterances as dataset elements."""
 
-from collections.abc import Sequence
+import logging
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 
 import numpy as np
 import tensorflow as tf
 
 from kdc.layers.sequences import STRINGS, joined
-from kdc.records import Utterance
+from kdc.records import OUT_OF_SCOPE, Utterance
+from kdc.routing.batch import RequestReader
 from kdc.routing.settings import RouterSettings
 from kdc.training.batches import bucketed, make_dataset
+
+log = logging.getLogger(__name__)
 
 _RUN = 16  # The most rows of one dialogue that are kept side by side.
 
@@ -24,9 +31,9 @@ def features_of(rows: Sequence[Utterance], inputs: Sequence[str], turns: int) ->
 
 
 def utterance_dataset(
-    rows: Sequence[Utterance], inputs: Sequence[str], settings: RouterSettings, shuffle: bool
+    rows: Sequence[Utterance], reader: RequestReader, settings: RouterSettings, shuffle: bool
 ) -> tf.data.Dataset:
-    turns, batch_size, seed = settings.history_turns, settings.batch_size, settings.seed
+    inputs, turns, batch_size, seed = reader.reads, settings.history_turns, settings.batch_size, settings.seed
 
     def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         chosen = [rows[number] for number in numbers]
@@ -41,11 +48,22 @@ def utterance_dataset(
         return np.argsort(random.permutation(len(rows))[runs], kind="stable")
 
     plan = None
+    if shuffle:
+        lengths, plan = _lengths(rows, reader.domains), by_length
     if shuffle and "history" in inputs:
         runs, plan = dialogue_runs(rows), by_dialogue
-    elif shuffle:
-        lengths, plan = np.fromiter((len(row.text) for row in rows), np.int32), by_length
     return make_dataset(element, (dict.fromkeys(inputs, STRINGS), STRINGS), len(rows), batch_size, plan, seed)
+
+
+def _lengths(rows: Iterable[Utterance], domains: Sequence[str]) -> np.ndarray:
+    """Of the texts. The same pass finds the rows whose labels are not among the domains, and warns."""
+    known, lengths, strangers = {*domains, *OUT_OF_SCOPE}, array("i"), 0
+    for row in rows:
+        lengths.append(len(row.text))
+        strangers += row.label not in known
+    if strangers:
+        log.warning(f"{strangers:,} rows teach nothing, as the model lacks their labels; see `model.add`.")
+    return np.asarray(lengths)
 
 
 def dialogue_runs(rows: Sequence[Utterance]) -> np.ndarray:
@@ -54,8 +72,18 @@ def dialogue_runs(rows: Sequence[Utterance]) -> np.ndarray:
     A batch encodes each distinct turn once, so keeping such rows together keeps a turn's cost
     independent of how many histories it stands in.
     """
-    ending_in = {hash((*row.history[-2:], row.text)): number for number, row in enumerate(rows)}
-    runs, sizes = np.arange(len(rows)), np.ones(len(rows), int)
+    endings = np.fromiter((_digest((*row.history[-2:], row.text)) for row in rows), np.int64)
+    order = np.argsort(endings, kind="stable")
+    keys = endings[order].data  # With `order`, a table in a sixth of a dict's memory.
+    runs, sizes = array("q", range(len(rows))), array("b", [1]) * len(rows)
+
+    def latest_row_of(history: Sequence[str]) -> int | None:
+        """The row whose own text comes latest in this history, known by the two turns before it."""
+        for end in range(len(history), 0, -1):
+            key = _digest(history[max(end - 3, 0) : end])
+            if keys[place := bisect_right(keys, key) - 1] == key:
+                return int(order[place])
+        return None
 
     def run_of(number: int) -> int:
         while runs[number] != number:
@@ -63,10 +91,15 @@ def dialogue_runs(rows: Sequence[Utterance]) -> np.ndarray:
         return number
 
     for number, row in enumerate(rows):
-        tails = (row.history[max(end - 3, 0) : end] for end in range(len(row.history), 0, -1))
-        earlier = next((ending_in[key] for key in map(hash, tails) if key in ending_in), number)
+        if (earlier := latest_row_of(row.history)) is None:
+            continue
         mine, theirs = run_of(number), run_of(earlier)
         if mine != theirs and sizes[mine] + sizes[theirs] <= _RUN:
             runs[mine] = theirs
             sizes[theirs] += sizes[mine]
     return np.fromiter(map(run_of, range(len(rows))), int)
+
+
+def _digest(turns: Sequence[str]) -> int:
+    """Unlike `hash`, it is the same in every process."""
+    return int.from_bytes(blake2b("\n".join(turns).encode(), digest_size=8).digest(), signed=True)

@@ -1,28 +1,24 @@
 """A router's vocabulary, and what is known of its words and texts before any gradient step."""
 
-import random
 from collections import Counter
-from collections.abc import Sequence
 from itertools import compress
 from os import PathLike
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from keras.utils import normalize
 
 from kdc.layers.tokenizer import RESERVED
 from kdc.layers.vocabulary import count_words, learn_pieces
-from kdc.records import Utterance
+from kdc.routing.census import MOST_TEXTS, Census
 from kdc.routing.pretrained import PretrainedEncoder
 from kdc.routing.settings import RouterSettings
 from kdc.routing.vectors import read_vectors
+from kdc.splitting import sample
 
 MAX_TEXTS = 30_000  # Distinct texts that the pretrained encoder reads,
 MAX_CHARACTERS = 1_000_000  # and their total length.
 _AXIS_SAMPLE = 2_000  # Enough of them where they only help to choose the axes.
-_WORD_SAMPLE = 500_000  # Distinct texts that the vocabulary is learnt from.
-
-Item = TypeVar("Item")
 
 
 class Lexicon(NamedTuple):
@@ -40,17 +36,10 @@ class Lexicon(NamedTuple):
         }
 
 
-def sample(items: Sequence[Item], most: int, seed: int) -> list[Item]:
-    return random.Random(seed).sample(items, min(most, len(items)))
-
-
-def make_lexicon(
-    rows: Sequence[Utterance], settings: RouterSettings, vectors: str | PathLike[str] | None
-) -> Lexicon:
-    own = {row.text for row in rows}
-    earlier = {turn for row in rows for turn in row.history} - own if settings.history_turns else set()
+def make_lexicon(census: Census, settings: RouterSettings, vectors: str | PathLike[str] | None) -> Lexicon:
+    earlier = census.turns - census.texts if settings.history_turns else set()
     texts = [
-        text for each in (own, earlier) for text in sample(sorted(each), _WORD_SAMPLE // 2, settings.seed)
+        text for each in (census.texts, earlier) for text in sample(sorted(each), MOST_TEXTS, settings.seed)
     ]
     words = count_words(texts)
     if vectors is None and settings.pretrained is not None:

@@ -13,10 +13,11 @@ import tensorflow as tf
 from kdc.errors import KdcError
 from kdc.layers.noise import Noise
 from kdc.layers.tokenizer import Tokenizer
-from kdc.records import OUT_OF_SCOPE, Utterance
+from kdc.records import Utterance
 from kdc.routing import adding, lesson
 from kdc.routing.batch import Features, RequestReader
 from kdc.routing.calibration import Evidence, fit_temperature, fit_threshold
+from kdc.routing.census import take_census
 from kdc.routing.examiner import Examiner
 from kdc.routing.feeding import utterance_dataset
 from kdc.routing.graph import router_graph
@@ -87,20 +88,21 @@ class DomainClassifier(Router, Model):
         """
         require("`recipe`", recipe, RECIPES)
         rows = indexable(rows, Utterance)
-        settings = RECIPES[recipe].sized_for(len(rows), len({hash(row.text) for row in rows}), changes)
-        if not (domains := sorted(_labels(rows))):
+        census = take_census(rows)
+        settings = RECIPES[recipe].sized_for(len(rows), len(census.texts), changes)
+        if not census.domains:
             raise KdcError("The training data has no rows that are in scope.")
         fields = ["text"]
-        fields += ["enabled"] * any(row.enabled for row in rows)
-        fields += ["history"] * bool(settings.history_turns and any(row.history for row in rows))
+        fields += ["enabled"] * census.has_enabled
+        fields += ["history"] * bool(settings.history_turns and census.turns)
 
-        lexicon = make_lexicon(rows, settings, vectors)
+        lexicon = make_lexicon(census, settings, vectors)
         if vectors is not None:
             settings = settings.but(pretrained=None, word_width=len(next(iter(lexicon.vectors.values()))))
-        model = cls.create(len(rows), lexicon.pieces, domains, fields, settings)
+        model = cls.create(len(rows), lexicon.pieces, census.domains, fields, settings)
         start_word_vectors(model.network, lexicon.vectors_by_id)
         if settings.head == "matching":
-            model.guide = Guide(lexicon, prime(model.network, model.reader, rows))
+            model.guide = Guide(lexicon, prime(model.network, model.reader, rows, census))
         return model
 
     @property
@@ -114,12 +116,7 @@ class DomainClassifier(Router, Model):
 
     def dataset(self, rows: Iterable[Utterance], shuffle: bool = False) -> tf.data.Dataset:
         """Batches for `fit`, `evaluate` and `predict`."""
-        rows, known = indexable(rows, Utterance), {*self.domains, *OUT_OF_SCOPE}
-        if shuffle and (strangers := sum(row.label not in known for row in rows)):
-            log.warning(
-                f"{strangers:,} rows teach nothing, as the model lacks their labels; see `model.add`."
-            )
-        return utterance_dataset(rows, self.reader.reads, self.settings, shuffle)
+        return utterance_dataset(indexable(rows, Utterance), self.reader, self.settings, shuffle)
 
     def calibrate(self, dev: Labelled, *, cost: float = 0.01, false_acceptance: float | None = None) -> None:
         """Fit the scores' temperature and the rejection threshold. `fit` does this with its dev set.
@@ -149,7 +146,7 @@ class DomainClassifier(Router, Model):
         rows = indexable(rows, Utterance)
         if self.settings.head != "matching":
             raise KdcError("Only a router of the `best` recipe can be added to; train the paper's anew.")
-        if not (names := sorted(_labels(rows) - set(self.domains))):
+        if not (names := sorted(set(take_census(rows).domains) - set(self.domains))):
             raise KdcError("The model already has every label of these rows, so there is nothing to add.")
         pieces = [*self.tokenizer.pieces, *adding.missing_words(self.tokenizer, rows)]
         grown = type(self)(pieces, [*self.domains, *names], self.reader.fields, self.settings)
@@ -172,6 +169,7 @@ class DomainClassifier(Router, Model):
             "domains": self.reader.domains,
             "fields": self.reader.fields,
             "history_turns": self.reader.turns,
+            "threshold": self.threshold,
         }
 
     def new_network(self) -> RouterNetwork:
@@ -218,10 +216,3 @@ class DomainClassifier(Router, Model):
     def get_config(self) -> dict[str, Any]:
         own = {"pieces": self.tokenizer.pieces, "domains": self.domains, "fields": self.reader.fields}
         return super().get_config() | own
-
-
-def _labels(rows: Sequence[Utterance]) -> set[str]:
-    labels = {row.label or "" for row in rows}
-    if "" in labels:
-        raise KdcError("Every training row needs a `label`.")
-    return labels - OUT_OF_SCOPE

@@ -1,6 +1,7 @@
 """What the training data says of domains: which are rivals, and which are enabled together."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy.sparse.linalg import svds
 # Two groups merge while their means lie less than this many times as far apart (squared) as chance puts them.
 _CHANCE = 1.5
 _FEW = 5  # With fewer texts a side, chance explains anything, so only groups that coincide merge.
+_BLOCK = 2**21  # Numbers that are worked on at once, so that memory does not grow with domains².
 
 
 def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.ndarray:
@@ -18,22 +20,25 @@ def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.nda
     )
     counts = np.maximum(members.sum(1), 1)
     means = members @ vectors / counts[:, None]
-    scatter = np.maximum(members @ np.square(vectors).sum(1) - counts * np.square(means).sum(1), 0)
+    parts = np.array_split(vectors, vectors.size // _BLOCK + 1)
+    squares = np.concatenate([np.square(part).sum(1) for part in parts])
+    scatter = np.maximum(members @ squares - counts * np.square(means).sum(1), 0)
     groups, alive = np.arange(domains), members.sum(1) > 0
     usual = scatter.sum() / max((counts - 1).sum(), 1)
 
-    while True:  # Each round merges the groups that are each other's nearest.
-        live = np.flatnonzero(alive)
-        spread = (scatter[live] + 2 * usual) / (counts[live] + 1)
-        error = spread / counts[live]
-        norms = np.square(means[live]).sum(1)
-        apart = norms[:, None] + norms - 2 * means[live] @ means[live].T
-        chance = error[:, None] + error
-        testable = 1 / counts[live, None] + 1 / counts[live] <= 2 / _FEW
-        apart = np.where(apart <= np.where(testable, _CHANCE, 0.1) * chance + 1e-6, apart, np.inf)
-        np.fill_diagonal(apart, np.inf)
-        nearest, own = apart.argmin(1), np.arange(len(live))
-        paired = (nearest[nearest] == own) & (own < nearest) & np.isfinite(apart[own, nearest])
+    # Each round merges the groups that are each other's nearest. Two groups that had none in reach
+    # have not moved, so a later pair has a side that is still `restless`.
+    restless = alive.copy()
+    while True:
+        live, own, nearest = np.flatnonzero(alive), np.arange(alive.sum()), np.full(alive.sum(), -1)
+        error = (scatter[live] + 2 * usual) / (counts[live] + 1) / counts[live]
+        look = partial(_nearest, means[live], error, counts[live])
+        asked = own[restless[live]]
+        nearest[asked] = look(asked)
+        asked = np.setdiff1d(nearest[nearest >= 0], asked)
+        nearest[asked] = look(asked)
+        restless[live] = nearest >= 0
+        paired = (own < nearest) & (nearest[nearest] == own)
         if not paired.any():
             return groups
         for kept, gone in zip(live[paired], live[nearest[paired]], strict=True):
@@ -44,6 +49,19 @@ def find_rivals(vectors: np.ndarray, labels: np.ndarray, domains: int) -> np.nda
             )
             means[kept] = (counts[kept] * means[kept] + counts[gone] * means[gone]) / total
             counts[kept], alive[gone], groups[groups == gone] = total, False, kept
+
+
+def _nearest(means: np.ndarray, error: np.ndarray, counts: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """For each group that is asked about, the nearest that it could merge with, or -1."""
+    norms, found = np.square(means).sum(1), []
+    for block in np.array_split(asked, len(asked) * len(means) // _BLOCK + 1):
+        apart = norms[block, None] + norms - 2 * means[block] @ means.T
+        testable = 1 / counts[block, None] + 1 / counts <= 2 / _FEW
+        reach = np.where(testable, np.float32(_CHANCE), np.float32(0.1)) * (error[block, None] + error) + 1e-6
+        apart[apart > reach] = np.inf
+        apart[np.arange(len(block)), block] = np.inf
+        found.append(np.where(apart.min(1) < np.inf, apart.argmin(1), -1))
+    return np.concatenate(found)
 
 
 def taste_factors(enabled_sets: Sequence[Sequence[int]], domains: int, rank: int) -> np.ndarray:

@@ -1,5 +1,8 @@
+import tracemalloc
+
 import numpy as np
 
+from kdc.routing import rivals
 from kdc.routing.rivals import find_rivals, taste_factors
 
 
@@ -16,6 +19,19 @@ def test_domains_of_one_example_are_rivals_only_if_it_is_the_same():
     vectors = np.random.default_rng(0).normal(size=(24, 64))
     vectors[1] = vectors[0]
     assert find_rivals(vectors, np.arange(24).clip(0, 4), 5).tolist() == [0, 0, 2, 3, 4]
+
+
+def test_many_domains_are_compared_a_block_at_a_time(monkeypatch):
+    monkeypatch.setattr(rivals, "_BLOCK", 2**14)
+    random, labels = np.random.default_rng(0), np.arange(1200).repeat(6)
+    topics = random.normal(size=(300, 6, 16)) + 20 * random.normal(size=(300, 1, 16))
+    vectors = np.tile(topics, (4, 1, 1)).reshape(-1, 16)
+    tracemalloc.start()
+    groups = find_rivals(vectors, labels, 1200)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert groups.tolist() == list(range(300)) * 4
+    assert peak < 1200**2 * 2
 
 
 def test_domains_that_are_enabled_together_get_like_factors():
