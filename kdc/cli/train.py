@@ -9,11 +9,14 @@ from kdc.cli import models, reading
 from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
 from kdc.pipeline.train import read_split, train
+from kdc.training.tf_config import count_workers
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True)
 
 Data = Annotated[str, typer.Argument(help="The training data.")]
-Dev = Annotated[str | None, typer.Option(help="The dev data. Without it, a tenth of DATA is held out.")]
+Dev = Annotated[
+    str | None, typer.Option(help="The dev data. Without it, a tenth of DATA, or at most 50,000 rows.")
+]
 Epochs = Annotated[int | None, typer.Option(min=1, help="Without it, this follows the recipe and the data.")]
 Rate = Annotated[float | None, typer.Option(help="Adam's learning rate.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides the split, the first weights and the shuffling.")]
@@ -116,8 +119,12 @@ def _train(
     logdir: Path | None,
     settings: dict[str, Any],
 ) -> None:
-    if kind == "links":  # Its split comes with the model's code.
+    if (workers := count_workers()) > 1 or kind == "links":  # A linker's split comes with its model.
         start_tensorflow()
+    if workers > 1:
+        from kdc.training.strategy import join_cluster
+
+        join_cluster()  # Before reading, which may use TensorFlow.
     rows, held = read_split(kind, data, dev, reading._names(columns), seed)  # Faults show before the wait.
     start_tensorflow()
     from kdc.cli.progress import watching

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 import kdc
@@ -10,8 +11,8 @@ from kdc.datasets import sources
 from kdc.errors import KdcError
 from kdc.readers import ColumnNames, Source
 from kdc.records import OUT_OF_SCOPE
-from kdc.splitting import split_numbers
 from kdc.spool import Spool
+from kdc.training.fingerprint import file_fingerprint
 from kdc.training.fingerprint import fingerprint as fingerprint
 from kdc.training.settings import require
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 Kind = Literal["domains", "dialogue", "links"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_MODELS = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
+MODELS = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
 
 
 def read(kind: str, source: Source, columns: ColumnNames = None) -> Spool[Any]:
@@ -44,6 +45,8 @@ def read_split(
 
         kept, held = (part if isinstance(part, Spool) else Spool(part) for part in hold_out(rows, seed))
         return kept, held
+    from kdc.splitting import split_numbers
+
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held
@@ -62,6 +65,9 @@ def train(
 ) -> Any:
     """Read, split, fit and save a model, and return it.
 
+    An interrupted call is resumed by the next one with the same `output`, data and settings. With
+    `TF_CONFIG` set, every worker makes this call, and only the chief writes.
+
     Args:
         kind: `domains`, `dialogue` or `links`.
         data: Anything that `kdc.read_utterances` or `kdc.read_conversations` takes.
@@ -72,17 +78,37 @@ def train(
         false_acceptance: For a router, the share of out-of-scope dev rows that its threshold accepts.
         settings: For the model's `from_examples`.
     """
-    rows, held = read_split(kind, data, dev, columns, settings.get("seed", 0))
-    if false_acceptance is not None and not (
-        kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
-    ):
-        raise KdcError("A false acceptance rate needs dev rows that are labelled oos")
-    model = getattr(kdc, _MODELS[kind]).from_examples(rows, **settings)
-    fit(model, rows, held, callbacks)
-    if false_acceptance is not None:
-        model.calibrate(held, false_acceptance=false_acceptance)
-    model.save(output)
-    log.info(f"Saved {output}")
+    from kdc.training.resume import Resume
+    from kdc.training.strategy import all_agree, cluster, has_workers, is_chief
+
+    if (output := Path(output)).suffix != ".keras":
+        raise KdcError(f"{output}: a model's file name must end in .keras")
+    with cluster() as strategy:
+        rows, held = read_split(kind, data, dev, columns, settings.get("seed", 0))
+        if false_acceptance is not None and not (
+            kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
+        ):
+            raise KdcError("A false acceptance rate needs dev rows that are labelled oos")
+        vectors = file_fingerprint(settings["vectors"]) if settings.get("vectors") else None
+        if has_workers(strategy):
+            run = (
+                kind,
+                fingerprint(rows),
+                fingerprint(held),
+                sorted((settings | {"vectors": vectors}).items()),
+            )
+            if not all_agree(strategy, repr(run)):
+                raise KdcError("The workers differ in their data or settings; give each of them the same.")
+
+        model = getattr(kdc, MODELS[kind]).from_examples(rows, **settings)
+        resume = Resume(output.with_name(f".{output.name}.resume"), keep=True, vectors=vectors)
+        fit(model, rows, held, [*callbacks, resume])
+        if false_acceptance is not None:
+            model.calibrate(held, false_acceptance=false_acceptance)
+        if is_chief(model.distribute_strategy):
+            model.save(output)
+            log.info(f"Saved {output}")
+        resume.discard()
     return model
 
 

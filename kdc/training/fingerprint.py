@@ -1,7 +1,9 @@
 """Telling whether data is the same as before."""
 
 from collections.abc import Iterable
-from hashlib import sha256
+from hashlib import file_digest, sha256
+from os import PathLike
+from pathlib import Path
 
 
 def fingerprint(rows: Iterable[object]) -> str:
@@ -10,3 +12,8 @@ def fingerprint(rows: Iterable[object]) -> str:
     for row in rows:
         digest.update(repr(row).encode())
     return digest.hexdigest()
+
+
+def file_fingerprint(path: str | PathLike[str]) -> str:
+    with Path(path).open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

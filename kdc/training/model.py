@@ -16,15 +16,16 @@ from kdc.errors import KdcError, ModelError
 from kdc.files import replacing
 from kdc.layers.noise import SILENCE, Noise
 from kdc.training.adam import Annealing, FusedAdam
-from kdc.training.board import Summaries
+from kdc.training.fitting import adopt, describe, feed
 from kdc.training.settings import Settings
 from kdc.training.snapshot import Snapshot, Teacher, copy_weights
 from kdc.training.step import descend, replica
-from kdc.training.strategy import default_scope
+from kdc.training.strategy import default_scope, from_chief, has_workers
 from kdc.training.tally import Pooled, Tally
 
 FORMAT = 1
 
+_LENGTHS = ("steps_per_epoch", "validation_steps", "validation_freq")
 _Batches = tf.data.Dataset | tf.distribute.DistributedDataset
 
 
@@ -51,7 +52,7 @@ class Model(keras.Model):
 
     @classmethod
     def create(cls, rows: int, *arguments: Any) -> Self:
-        """A new model for so many training rows, mirrored if there are several GPUs."""
+        """A new model for so many training rows, mirrored if there are several GPUs or workers."""
         with default_scope():
             model = cls(*arguments)
         model.rows = rows
@@ -139,6 +140,8 @@ class Model(keras.Model):
         used = [metric for metric in self.metrics if metric.name in tallies]
         for metric in used:
             metric.update_state(tallies[metric.name])
+        if has_workers(self.distribute_strategy):  # There, Keras averages the logs along a first axis.
+            return {metric.name: metric.result()[None] for metric in used}
         return {metric.name: metric.result() for metric in used}
 
     def fit(
@@ -158,20 +161,31 @@ class Model(keras.Model):
             if not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
 
-        own: list[keras.callbacks.Callback] = [Snapshot(self.teacher, validated=validation_data is not None)]
+        if has_workers(strategy := self.distribute_strategy):
+            for (
+                weight
+            ) in self.network.weights:  # Each worker primed its own, and processors round differently.
+                weight.assign(from_chief(strategy, weight.numpy()))
+
+        epochs = (self.settings.epochs or 1) if epochs is None else epochs
+        snapshot = Snapshot(self.teacher, validated=validation_data is not None)
+        snapshot.set_model(self)
+        own: list[keras.callbacks.Callback] = [snapshot]
         if isinstance(self.optimizer, FusedAdam):
             own.append(Annealing(guess=self.rows // self.settings.batch_size))
-        for callback in callbacks or []:
-            if isinstance(callback, keras.callbacks.TensorBoard):
-                features, _ = next(iter(x if validation_data is None else validation_data))
-                own.append(Summaries(callback.log_dir, features))
+        theirs, resume = adopt(callbacks or [], self, x if validation_data is None else validation_data)
 
-        kwargs |= {"callbacks": own + list(callbacks or []), "shuffle": False}  # A dataset shuffles itself.
-        epochs = (self.settings.epochs or 1) if epochs is None else epochs
-        history = super().fit(x, epochs=epochs, validation_data=validation_data, **kwargs)
-        self._initial_epoch = None  # `BackupAndRestore` leaves it set, and a later `fit` would do nothing.
-        steps = kwargs.get("validation_steps") or -1
-        self.finish(validation_data.take(steps) if isinstance(validation_data, tf.data.Dataset) else None)
+        if resume:
+            lengths = {name: kwargs.get(name) for name in _LENGTHS} | {"epochs": epochs}
+            if done := resume.restore(self, snapshot, describe(self, x, validation_data) | lengths):
+                kwargs["initial_epoch"] = epochs if snapshot.stopped else done
+        dev = validation_data if isinstance(validation_data, tf.data.Dataset) else None
+        dev = None if dev is None else dev.take(kwargs.get("validation_steps") or -1)
+        kwargs = feed(self, {"x": x, "validation_data": validation_data, **kwargs})
+        history = super().fit(epochs=epochs, callbacks=own + theirs, **kwargs)
+        self.finish(dev)
+        if resume and not resume.keep:
+            resume.discard()
         return history
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:

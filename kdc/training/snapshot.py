@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 from kdc.errors import KdcError
 
@@ -38,9 +39,19 @@ class Snapshot(keras.callbacks.Callback):
         self.validated = validated
         self.began = False
         self.waited = 0
+        self.stopped = False  # Whether the run that is resumed had stopped early.
+
+    def progress(self) -> list[float]:
+        """What `resume` takes."""
+        best = -1 if self.teacher.epoch is None else self.teacher.epoch
+        return [self.teacher.score, best, self.waited, getattr(self.model, "stop_training", False)]
+
+    def resume(self, score: float, best: float, waited: float, stopped: float) -> None:
+        self.teacher.score, self.teacher.epoch = float(score), None if best < 0 else int(best)
+        self.began, self.waited, self.stopped = True, int(waited), bool(stopped)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        # Not in `on_train_begin`, where a backup may not be restored yet. `initial_epoch` keeps a teacher.
+        # Not in `on_train_begin`, after which a callback may load weights. `initial_epoch` keeps a teacher.
         if not self.began and (epoch == 0 or self.teacher.epoch is None):
             copy_weights(self.model.network, self.teacher.network)
             self.teacher.score, self.teacher.epoch = -math.inf, None
@@ -48,11 +59,17 @@ class Snapshot(keras.callbacks.Callback):
         self.teacher.beta.assign(1 - BETA_DECAY**epoch)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if not math.isfinite(logs["loss"]):
+        self._require_finite(logs["loss"])
+
+    def _require_finite(self, value: float) -> None:
+        if not math.isfinite(value):
             copy_weights(self.teacher.network, self.model.network)
             raise KdcError("The loss is no longer a number, so training stopped. Lower the learning rate.")
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        # No training loss has seen the last step. The norm also overflows on weights too large to use.
+        norm = tf.linalg.global_norm([tf.convert_to_tensor(each) for each in self.model.trainable_weights])
+        self._require_finite(float(norm) + logs.get("val_loss", 0.0))
         if self.validated and not any(name.startswith("val_") for name in logs):
             return  # `validation_freq` passed over this epoch.
         score = self.model.dev_score(logs) if self.validated else epoch

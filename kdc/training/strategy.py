@@ -1,18 +1,94 @@
-"""Where a new model's weights live."""
+"""Where a new model's weights live: on one device, several GPUs, or the workers of `TF_CONFIG`."""
 
-from contextlib import AbstractContextManager, nullcontext
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from hashlib import sha256
 
+import numpy as np
 import tensorflow as tf
+
+from kdc.errors import KdcError
+from kdc.training.tf_config import count_workers
+
+log = logging.getLogger(__name__)
+
+Strategy = tf.distribute.Strategy
+
+# What a collective op raises once a worker is gone.
+_LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 
 
 def default_scope() -> AbstractContextManager[object]:
-    """Mirror over several GPUs, unless the caller is already in the scope of a strategy."""
-    if tf.distribute.has_strategy() or len(tf.config.list_logical_devices("GPU")) < 2:
+    """Use a cluster that was joined, or else several GPUs, unless the caller has chosen a strategy."""
+    if tf.distribute.has_strategy():
         return nullcontext()
-    return _mirrored().scope()
+    if join_cluster.cache_info().currsize:
+        return join_cluster().scope()
+    return _mirrored().scope() if len(tf.config.list_logical_devices("GPU")) > 1 else nullcontext()
 
 
 @cache
-def _mirrored() -> tf.distribute.Strategy:
+def _mirrored() -> Strategy:
     return tf.distribute.MirroredStrategy()
+
+
+@cache
+def join_cluster() -> Strategy:
+    """Wait for the other workers of `TF_CONFIG`. It must come before any other use of TensorFlow."""
+    log.info(f"Waiting for all {count_workers()} workers of TF_CONFIG.")
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError:
+        raise KdcError("With TF_CONFIG, training must start before any other use of TensorFlow.") from None
+    except tf.errors.OpError as error:
+        raise KdcError(
+            f"TF_CONFIG: could not join the cluster ({error.message.splitlines()[0]}). "
+            "Check that this task's port is free, and start all workers afresh."
+        ) from None
+
+
+@contextmanager
+def cluster() -> Iterator[Strategy]:
+    """Work with the workers of `TF_CONFIG`, if there are any, and leave only when all are done."""
+    if count_workers() == 1:
+        yield tf.distribute.get_strategy()
+        return
+    strategy = join_cluster()
+    try:
+        yield strategy
+        _total(strategy, np.zeros(1, np.int32))
+    except _LOST:
+        raise KdcError(
+            "Another worker has stopped. Start all of them again to go on from the last finished epoch."
+        ) from None
+
+
+def has_workers(strategy: Strategy) -> bool:
+    """Whether other processes take part."""
+    several = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+    return several and bool(strategy.cluster_resolver.cluster_spec())
+
+
+def is_chief(strategy: Strategy) -> bool:
+    """Whether this process is the one that writes files."""
+    return not has_workers(strategy) or strategy.extended.should_checkpoint
+
+
+def from_chief(strategy: Strategy, value: np.ndarray) -> np.ndarray:
+    """The chief's value. Every worker must call this, with an array of the same shape and type."""
+    return _total(strategy, value, only_first=True) if has_workers(strategy) else value
+
+
+def all_agree(strategy: Strategy, text: str) -> bool:
+    """Whether every worker gave the same text."""
+    digest = np.frombuffer(sha256(text.encode()).digest(), np.int32)
+    return not _total(strategy, (digest != from_chief(strategy, digest)).astype(np.int32)).any()
+
+
+def _total(strategy: Strategy, value: np.ndarray, only_first: bool = False) -> np.ndarray:
+    def part(replica: tf.distribute.experimental.ValueContext) -> tf.Tensor:
+        return tf.identity(np.zeros_like(value) if only_first and replica.replica_id_in_sync_group else value)
+
+    return strategy.reduce("sum", strategy.experimental_distribute_values_from_function(part), None).numpy()
