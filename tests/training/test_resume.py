@@ -1,0 +1,145 @@
+import json
+from dataclasses import asdict
+
+import keras
+import numpy as np
+import pytest
+from keras.callbacks import BackupAndRestore, LambdaCallback
+from training import jobs
+from training.jobs import KILLED, Job, needs_fork
+from training.toy import DEV, TRAIN, Toy
+
+import kdc
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    outcome, history = Toy().learn()
+    losses = history.history["val_loss"]
+    # So that the teacher, the best score and the patience all matter.
+    assert 1 <= outcome["best"][0] == np.argmin(losses) == len(losses) - 4 < 5
+    return outcome, history.history
+
+
+def interrupted(folder, epoch, model=None):
+    def stop(number, _):
+        if number == epoch:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        (model or Toy()).learn(BackupAndRestore(folder), LambdaCallback(on_epoch_end=stop))
+
+
+def test_a_plain_fit_goes_on_with_the_teacher_the_best_score_and_the_patience(unbroken, tmp_path):
+    (expected, history), model = unbroken, Toy()
+    (tmp_path / "notes.txt").write_text("mine")
+    interrupted(tmp_path, last := len(history["loss"]) - 1, model)
+    outcome, rest = model.learn(BackupAndRestore(tmp_path))
+    assert (outcome, rest.epoch, rest.history["loss"]) == (expected, [last], history["loss"][last:])
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert model.learn(epochs=1)[1].epoch == [0]
+
+
+@pytest.fixture(scope="module")
+def state(tmp_path_factory):
+    interrupted(folder := tmp_path_factory.mktemp("state"), 2)
+    return (folder / "state.npz").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "damage", "said"),
+    [
+        ({}, {"train": np.append(TRAIN[:-1], TRAIN[0])}, bytes, "it differs in data."),
+        (
+            {"dropout": 0.3},
+            {"dev": DEV[::-1], "epochs": 8},
+            bytes,
+            "it differs in dropout, epochs, dev data.",
+        ),
+        ({}, {}, lambda state: state[: len(state) // 2], "its state is damaged"),
+    ],
+)
+def test_another_run_is_noticed_and_not_resumed(state, tmp_path, caplog, settings, options, damage, said):
+    (tmp_path / "state.npz").write_bytes(damage(state))
+    model = Toy(**settings)
+    stop = LambdaCallback(on_epoch_end=lambda *_: setattr(model, "stop_training", True))
+    assert model.learn(BackupAndRestore(tmp_path), stop, **options)[1].epoch == [0]
+    assert int(model.optimizer.iterations) == 5
+    assert said in caplog.text
+
+
+def test_a_look_at_a_dataset_does_not_change_the_shuffling(unbroken):
+    model = Toy()
+    batches = model.dataset(TRAIN, shuffle=True)
+    first, second = ([int(row) for rows, _ in batches for row in rows] for _ in range(2))
+    assert first != second
+    history = model.fit(batches, validation_data=model.dataset(DEV), verbose=0).history
+    assert history == unbroken[1]
+
+
+@pytest.mark.parametrize("value", [np.nan, 1e30])
+def test_weights_that_the_very_last_step_breaks_are_neither_kept_nor_backed_up(tmp_path, value):
+    model, states = Toy(epochs=2), []
+
+    def spoil(batch, logs):
+        if int(model.optimizer.iterations) == 10:
+            states.append((tmp_path / "state.npz").read_bytes())
+            model.network.set_weights([np.full((len(TRAIN), 2), value)])
+
+    with pytest.raises(kdc.KdcError, match="no longer a number"):
+        model.learn(BackupAndRestore(tmp_path), LambdaCallback(on_train_batch_end=spoil), dev=None)
+    assert abs(model.network.get_weights()[0]).max() < 10
+    assert [(tmp_path / "state.npz").read_bytes()] == states
+
+
+# Each run goes on from what the last one left. The number is the epochs that must be safe by then.
+MOMENTS = [
+    ("kdc.training.snapshot.Snapshot.on_train_batch_end", 2, 0),  # In the first epoch.
+    ("os.fsync", 1, 0),  # The first state is written, and not yet in place.
+    ("kdc.training.snapshot.Snapshot.on_epoch_begin", 2, 1),
+    ("kdc.training.snapshot.Snapshot.resume", 1, 1),  # While restoring.
+    ("zipfile.ZipFile._open_to_write", 3, 1),  # Half way through the file.
+    ("kdc.training.snapshot.Snapshot.on_test_batch_end", 3, 2),  # On dev.
+    ("kdc.training.resume.Resume._state", 1, 2),  # The teacher has moved on, and no file is open.
+    ("os.replace", 1, 2),
+    ("os.fsync", 2, 3),  # Just after the rename.
+    ("kdc.training.snapshot.Snapshot.on_train_batch_end", 10, 4),  # At an epoch's last step.
+    ("kdc.training.model.Model.finish", 1, None),  # Patience has run out.
+]
+
+
+@needs_fork
+def test_sigkill_at_any_moment_loses_no_finished_epoch_and_changes_no_bit(unbroken, tmp_path):
+    (expected, history), folder = unbroken, tmp_path / "backup"
+    for *moment, safe in MOMENTS:
+        job = Job(tmp_path, jobs.toy, folder, kill_at=moment).wait()
+        assert job.status == KILLED, (moment, job.err)
+        state = folder / "state.npz"
+        finished = np.load(state)["arr_0"][0] if state.exists() else 0
+        assert finished == (len(history["loss"]) if safe is None else safe), moment
+    outcome, history, _ = Job(tmp_path, jobs.toy, folder).wait().result
+    assert (outcome, history) == (expected, {})
+    assert not folder.exists()
+
+
+@needs_fork
+def test_the_command_resumes_to_the_model_that_another_process_makes_unbroken(utterances, tmp_path):
+    rows = utterances[0][:200]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(asdict(row)) + "\n" for row in rows))
+    words = ["train", "domains", "rows.jsonl", "-o", "r.keras", "--recipe", "paper", "--encoder", "sum"]
+    words += ["--epochs", 3]
+    moment = "kdc.training.snapshot.Snapshot.on_train_batch_end", 5
+    assert Job(tmp_path, jobs.command, tmp_path, *words, kill_at=moment).wait().status == KILLED
+    assert not (tmp_path / "r.keras").exists()
+
+    again = Job(tmp_path, jobs.command, tmp_path, *words).wait()
+    assert (again.status, again.err.count("Epoch")) == (0, 1), again.err
+    assert "Resuming after epoch 2." in again.err
+    assert not list(tmp_path.glob(".*"))
+
+    train, dev = kdc.split(rows)
+    model = kdc.DomainClassifier.from_examples(train, "paper", encoder="sum", epochs=3)
+    model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev), verbose=0)
+    resumed = keras.saving.load_model(tmp_path / "r.keras")
+    for ours, theirs in zip(resumed.network.get_weights(), model.network.get_weights(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
