@@ -8,7 +8,8 @@ MAX_ENABLED = 10_000  # Enabled names of an utterance.
 MAX_HISTORY = 1_000  # Earlier turns of an utterance.
 MAX_NESTING = 100  # Levels of lists and mappings in YAML. The JSON parser has its own limit.
 MAX_LINE = 2**26  # Characters in a line of a file that is read line by line.
-MAX_UNPACKED = 2**30  # Bytes that a gzip, zip or Excel file unpacks to.
+MAX_UNPACKED = 2**30  # Bytes that a gzip, zip or Excel file unpacks to, however small it is.
+MAX_PACKING = 100  # Beyond that, how many times its own size it unpacks to.
 
 
 def too_large(what: str, size: int, limit: int, unit: str) -> KdcError:

@@ -17,6 +17,7 @@ from kdc.readers import (
     json_files,
     parquet,
     plain,
+    shards,
     slack,
     telegram,
     text,
@@ -40,6 +41,7 @@ _DOCUMENTS = (
 _YAML = (".yml", ".yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
 LOGS = (".txt", ".log", ".weechatlog")
+_TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
@@ -127,10 +129,11 @@ def _members(folder: Path, files: list[Path]) -> list[Path]:
         or having(_YAML)
         or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
         or [file for file in logs if irc.is_log(file, start(file))]
+        or shards.in_order(folder, having(_TABLES))
     )
     if not found:
         inside = ", ".join(sorted(file.name for file in folder.iterdir())[:6]) or "nothing"
-        problem = "is not a folder of IRC logs, Rasa data, Alexa models or chat exports"
+        problem = "is not a folder of numbered shards, IRC logs, Rasa data, Alexa models or chat exports"
         raise DataError(folder, f"{problem}; name a file or folder in it (it holds {inside})")
     if ".ascii." not in found[0].name:
         kind = text.suffix(found[0])

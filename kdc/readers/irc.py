@@ -16,20 +16,37 @@ from kdc.records import Conversation, Message
 _DATE = r"\d{4}[-/.]\d\d[-/.]\d\d"
 _STAMP = re.compile(
     rf"""\s*[\[(]?
-    (?: (?P<date>{_DATE}) [T\ ] | (?:[A-Z][a-z][a-z]\ +\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}),?\ )?
+    (?: (?P<date>{_DATE}) [T\ ]
+      | (?: (?P<month>[^\W\d]{{3,5}}) \.?\ + (?P<day>\d\d?) | \d\d?[-/.]\d\d?[-/.]\d{{2,4}} ) ,?\ )?
     (?P<hour>[01]?\d|2[0-3]) : (?P<minute>[0-5]\d) (?: : (?P<second>[0-5]\d) (?:[.,]\d+)? )?
     (?: \s? (?P<half>[AaPp])[Mm]\b )? (?: Z | [+-]\d\d:?\d\d )? [\])]?""",
     re.VERBOSE,
 )
 _SYSTEM = re.compile(r"\s*(?:===|\*\*\*+|-!-|---?|-->|<--|=!=)(?:\s|$)(.*)")
+# HexChat starts events as it does actions, with a star and a tab, so only their words tell them apart.
+_EVENT = re.compile(
+    r""" \ ? \* \t (
+    (?: Now\ talking\ on\  | Topic\ for\  | Channel\ [#&] | Users\ on\  | Disconnected\ \(
+      | You\ (?:are\ now|have)\b
+      | \S+\ (?: \(\S+@\S+\)\ has\ (?:joined|left) | has\ quit\ \( | is\ now\ known\ as\ \S+$
+          | has\ kicked\ \S+\ from\ [#&] | has\ changed\ the\ topic\ to:
+          | (?:sets|gives|removes)\ (?:modes?|channel|voice|user\ limit|(?:ban|quiet|exempt|invite)\ \w+)\b )
+    ) .* )""",
+    re.VERBOSE,
+)
+# The lines with which irssi and HexChat open a log or a day. Their stamps lack the date, or its year.
+_NEW_DAY = re.compile(
+    r"(?:--- (?:Log opened|Day changed)|\*{4} BEGIN LOGGING AT) \S+ (\S+) +(\d\d?) (?:[\d:]{8} )?(\d{4})\s*$"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPEECH = (
-    re.compile(r"\s*<[ @+%~&]?([^<>]{1,100})>(.*)"),
+    re.compile(r"\s*<[ @+%~&]?([^<>]{1,100}?)(?::[@+]?[#&][^<> ]*)?>(.*)"),  # irssi may add the channel.
     re.compile(r"\s*\*\s+(\S+)(.*)"),  # An action.
     re.compile(r"\s*-([^\s:(/]{1,100})(?:[:(/]\S*)?-(\s.*|$)"),  # A notice.
     re.compile(r"\s*\(([^\s/]{1,100})/#\S+\)(.*)"),  # Said to the channel's operators.
     re.compile(r"\t[@+%~&]?([^\s]+)\t(.*)"),  # WeeChat's columns.
 )
-_COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
+_COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]|\x1b\[[\d;]*m")
 _NAME = re.compile(r"(\.ascii|\.raw)?(\.txt|\.log|\.weechatlog)?(\.gz)?$", re.IGNORECASE)
 
 
@@ -52,12 +69,26 @@ class _Clock:
             self.hours = 24
         if stamp["date"]:
             self.midnight = _day(stamp["date"])
+        dated = stamp["date"] or (stamp["month"] and self.turn_to(stamp["month"], stamp["day"]))
         shown = timedelta(hours=hour, minutes=int(stamp["minute"]), seconds=int(stamp["second"] or 0))
         last = self.now or self.midnight
         # An hour back or less is a late line or the end of summer time. More is the clock coming round.
-        if not stamp["date"] and self.midnight + shown < last - timedelta(hours=1):
+        if not dated and self.midnight + shown < last - timedelta(hours=1):
             self.midnight += timedelta(hours=self.hours)
         self.now = max(last, self.midnight + shown)
+
+    def turn_to(self, month: str, day: str, year: str | None = None) -> bool:
+        """Go to a day, if it can be read: months are named in the language of whoever kept the log."""
+        self.hours = 24
+        try:
+            number = _MONTHS.index(month.lower()) + 1
+            # The month before is a late line. Any other is still to come, perhaps in the next year.
+            ahead = (number - self.midnight.month + 1) % 12 - 1
+            guess = self.midnight.year + (self.midnight.month + ahead - 1) // 12
+            self.midnight = datetime(int(year or guess), number, int(day))
+        except ValueError:
+            return False
+        return True
 
 
 def _day(date: str) -> datetime:
@@ -65,7 +96,7 @@ def _day(date: str) -> datetime:
 
 
 def is_log(path: Path, head: list[str]) -> bool:
-    written = [line for line in head if line.strip()]
+    written = [_COLOURS.sub("", line) for line in head if line.strip()]
     return ".ascii." in path.name or sum(map(_is_line, written)) > len(written) / 2
 
 
@@ -84,7 +115,9 @@ def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
             if stamp := _STAMP.match(line):
                 clock.read(stamp)
                 line = line[stamp.end() :]
-            if system := _SYSTEM.match(line):
+            elif day := _NEW_DAY.match(line):
+                clock.turn_to(*day.groups())
+            if system := _SYSTEM.match(line) or _EVENT.match(line):
                 message = Message(system[1], time=clock.now, role="system")
             elif speech := next(filter(None, (pattern.match(line) for pattern in _SPEECH)), None):
                 message = Message(speech[2], speech[1], clock.now)

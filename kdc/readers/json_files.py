@@ -37,8 +37,8 @@ def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
         return _document_rows(parse(path, "\n".join(lines))) if first else iter(())
     if isinstance(whole, dict):
         return line_rows(path, lines)
-    values = list(line_rows(path, lines))
-    return _document_rows(whole) if len(values) == 1 else iter(values)
+    head, values = text.head(line_rows(path, lines), 2)
+    return _document_rows(whole) if len(head) == 1 else values
 
 
 def _document_rows(document: Any) -> Iterator[Row]:

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from kdc.errors import KdcError
 from kdc.limits import MAX_TEXT
 from kdc.readers.rows import note
 from kdc.records import Conversation, Message
 
 _INSTRUCTIONS = ("system", "developer")
+_MEDIA = ("image_url", "input_audio", "file", "image", "input_image", "input_file")
 _OWN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight"}
+_OWN_KEYS |= {"annotations", "audio", "reasoning_content"}  # On a response that was appended as it came.
 
 
 def is_message(row: Any) -> bool:
@@ -68,17 +72,18 @@ def _entries(source: Any) -> Any:
 
 
 def _calls(entries: Any) -> dict[int, int]:
-    """The index of the call of each result. The older `function` results name a function, not an id."""
+    """The index of the call of each result. The older `function` results name a function, not an id, and
+    a result that names nothing answers the latest call."""
     latest: dict[Any, int] = {}
     calls = {}
     for index, entry in enumerate(entries):
         answers = (
             ("function", entry.get("name")) if entry["role"] == "function" else entry.get("tool_call_id")
         )
-        if answers is not None and answers in latest:
+        if (answers is not None or entry["role"] == "tool") and answers in latest:
             calls[index] = latest[answers]
         for call in entry.get("tool_calls") or ():
-            latest[call.get("id")] = index
+            latest[call.get("id")] = latest[None] = index
         if entry.get("function_call"):
             latest["function", entry["function_call"]["name"]] = index
     return calls
@@ -86,10 +91,19 @@ def _calls(entries: Any) -> dict[int, int]:
 
 def _text(entry: Any) -> str:
     """What was said, and each call's name and arguments. Images, sound and files have no text."""
-    content = entry.get("content") or entry.get("refusal") or ""
-    parts = [content] if isinstance(content, str | Mapping) else content
-    words = [p if isinstance(p, str) else p.get("text") or p.get("refusal") or "" for p in parts]
+    content = entry.get("content")
+    parts = content if isinstance(content, list | tuple) else [content]
+    words = [*map(_part_text, parts), entry.get("refusal") or ""]
     calls = [call.get("function") or call["custom"] for call in entry.get("tool_calls") or ()]
     for call in filter(None, [*calls, entry.get("function_call")]):
         words += [call["name"], str(call.get("arguments") or call.get("input") or "")]
-    return " ".join(words)
+    return " ".join(filter(None, words))
+
+
+def _part_text(part: Any) -> str:
+    """Logs often hold a tool's result as the value that it returned, before that became a string."""
+    if part is None or isinstance(part, str):
+        return part or ""
+    if isinstance(part, Mapping) and (part.get("type") in _MEDIA or part.keys() & {"text", "refusal"}):
+        return str(part.get("text") or part.get("refusal") or "")
+    return orjson.dumps(part, default=str).decode()

@@ -1,4 +1,4 @@
-"""Slack exports: a folder a channel, a JSON file a day, and the names in `users.json`."""
+"""Slack exports: a folder a channel, a JSON file a day, and lists that name each user and channel."""
 
 import re
 from collections import defaultdict
@@ -13,9 +13,10 @@ from kdc.readers.rows import Row, note, reading
 from kdc.records import Conversation, Message
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_USERS = ("users.json", "org_users.json")
+_NAMES = ("users.json", "org_users.json", "channels.json", "groups.json")
 _EDITS = ("message_changed", "message_deleted", "message_replied")
-_NOTICES = ("channel_", "group_", "pinned_item", "unpinned_item", "bot_add", "bot_remove", "tombstone")
+# Slack keeps adding subtypes for its own notices, so it is those of speech that are listed.
+_SPOKEN = re.compile(r"|(bot|me)_message|(thread|reply)_broadcast|file_(share|comment)|slackbot_response")
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 _KIND = "a Slack export"
 
@@ -36,17 +37,17 @@ def zip_rows(path: Path) -> Iterator[Row]:
 
 def folder_rows(folder: Path, files: Iterable[Path]) -> Iterator[Row]:
     """A whole export, or one channel's folder within it."""
-    users = [file for name in _USERS if (file := folder.resolve().parent / name).is_file()]
-    return _channels([*users, *files], lambda file: "".join(text.pieces(file)))
+    lists = [file for name in _NAMES if (file := folder.resolve().parent / name).is_file()]
+    return _channels([*lists, *files], lambda file: "".join(text.pieces(file)))
 
 
 def _channels(files: Iterable[Path], read: Callable[[Path], str]) -> Iterator[Row]:
     names: dict[str, str] = {}
     days = defaultdict(list)
     for file in sorted(files):
-        if file.name in _USERS:
+        if file.name in _NAMES:
             with reading(file, None, _KIND):
-                names |= {user["id"]: user.get("name") for user in json_files.parse(file, read(file))}
+                names |= {each["id"]: each.get("name") for each in json_files.parse(file, read(file))}
         elif DAY.fullmatch(file.name):
             days[file.parent].append(file)
     for folder, channel_days in days.items():
@@ -57,29 +58,39 @@ def _channels(files: Iterable[Path], read: Callable[[Path], str]) -> Iterator[Ro
         yield None, channel(folder, posts, names, folder.resolve().name)
 
 
-def channel(path: Path, posts: list[Any], users: Mapping[str, str], name: str | None) -> Conversation:
+def channel(path: Path, posts: list[Any], listed: Mapping[str, str], name: str | None) -> Conversation:
     """`thread_ts` names a thread's root, not a parent, so it holds also where the root is missing."""
     with reading(path, None, _KIND):
         sent = {post["ts"]: post for post in posts if post.get("subtype") not in _EDITS}
         note(path, len(posts) - len(sent), "records of edits and repeats, skipped")
-        names = {p["user"]: p["user_profile"].get("name") for p in posts if p.get("user_profile")} | dict(
-            users
-        )
+        names = {post["user"]: post["user_profile"].get("name") for post in posts if post.get("user_profile")}
+        names.update(listed)
         return Conversation(tuple(_message(sent[ts], names) for ts in sorted(sent, key=float)), name)
 
 
 def _message(post: Any, names: Mapping[str, str]) -> Message:
-    def shown(markup: re.Match[str]) -> str:
-        mark, target, label = markup.groups()
-        if mark == "@":
-            return f"@{names.get(target) or target}"
-        return f"#{label or target}" if mark == "#" else label or mark.replace("!", "@") + target
-
-    attached = (item.get("text") or item.get("fallback") or "" for item in post.get("attachments") or ())
-    words = _MARKUP.sub(shown, post.get("text") or " ".join(attached))
-    words = words.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")  # The only three escaped.
     time, thread = moment(float(post["ts"])), post.get("thread_ts")
-    if (post.get("subtype") or "").startswith(_NOTICES):
+    if comment := post.get("comment"):  # On a file. The post around it has no author.
+        post = {"user": comment.get("user"), "text": comment.get("comment")}
+    words = _MARKUP.sub(lambda markup: _shown(names, *markup.groups()), _written(post))
+    words = words.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")  # The only three escaped.
+    if not _SPOKEN.fullmatch(post.get("subtype") or ""):
         return Message(words, time=time, thread=thread, role="system")
     bot = post.get("username") or (post.get("bot_profile") or {}).get("name") or post.get("bot_id")
     return Message(words, names.get(post.get("user")) or post.get("user") or bot, time, thread=thread)
+
+
+def _written(post: Any) -> str:
+    """An app may put all that it says in blocks or attachments."""
+    blocks = (item["text"]["text"] for item in post.get("blocks") or () if isinstance(item.get("text"), dict))
+    attached = (item.get("text") or item.get("fallback") or "" for item in post.get("attachments") or ())
+    return post.get("text") or " ".join([*blocks, *attached])
+
+
+def _shown(names: Mapping[str, str], mark: str, target: str, label: str | None) -> str:
+    """`<@user>`, `<#channel>`, `<!here>`, `<!subteam^id>`, `<!date^...>` or a link, with any `|label`."""
+    if mark in ("@", "#"):
+        return mark + (names.get(target) or label or target)
+    if mark == "!" and not target.startswith("date^"):
+        return "@" + (label or target.removeprefix("subteam^")).removeprefix("@")
+    return label or target

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import webencodings
 
 from kdc.errors import DataError
-from kdc.limits import MAX_LINE, MAX_UNPACKED
+from kdc.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 
 STDIN = Path("<stdin>")
 
@@ -27,9 +27,13 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _most_unpacked(path: Path) -> int:
+    return max(MAX_UNPACKED, MAX_PACKING * path.stat().st_size)
+
+
 def check_unpacked(path: Path, size: int) -> None:
-    if size > MAX_UNPACKED:
-        limit = f"{MAX_UNPACKED // 2**20:,} MiB"
+    if size > _most_unpacked(path):
+        limit = f"{MAX_UNPACKED // 2**20:,} MiB, and to over {MAX_PACKING} times its size"
         raise DataError(path, f"unpacks to more than the limit of {limit}; unpack or divide it first")
 
 
@@ -40,7 +44,7 @@ def _opened(path: Path) -> Iterator[Any]:
     elif path.suffix.lower() == ".gz":
         try:
             with gzip.open(path) as stream:
-                check_unpacked(path, stream.seek(MAX_UNPACKED + 1))
+                check_unpacked(path, stream.seek(_most_unpacked(path) + 1))
                 stream.seek(0)
                 yield stream
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -55,8 +55,56 @@ def test_slack_as_a_zip_one_channel_or_one_day(slack, monkeypatch):
     assert read_conversations(archive) == read_conversations(slack / "général") == read_conversations(slack)
     assert column(read_conversations(slack / "général/1970-01-02.json")[0], "speaker") == ["U2", "B1"]
     monkeypatch.setattr("kdc.readers.text.MAX_UNPACKED", 100)
+    monkeypatch.setattr("kdc.readers.text.MAX_PACKING", 0)
     with pytest.raises(DataError, match="unpacks to more than"):
         read_conversations(archive)
+
+
+@pytest.mark.parametrize(
+    ("post", "expected"),
+    [
+        ({"text": "<#C1> <#C1|> <#C2|old> <@U9|cy> <@U8>"}, ("ann", "#ops #ops #old @cy @U8")),
+        (
+            {"text": "<!here|here> <!channel> <!subteam^S1|@ops> <!subteam^S1>"},
+            ("ann", "@here @channel @ops @S1"),
+        ),
+        (
+            {"text": "<!date^60^{date}|today> <mailto:a@b.c|a@b.c> <https://b.c>"},
+            ("ann", "today a@b.c https://b.c"),
+        ),
+        ({"text": "a", "subtype": "thread_broadcast"}, ("ann", "a")),
+        ({"text": "a", "subtype": "me_message"}, ("ann", "a")),
+        ({"text": "a", "subtype": "reminder_add"}, (None, "a")),
+        ({"text": "", "subtype": "huddle_thread"}, (None, "")),
+        ({"user": None, "subtype": "file_comment", "comment": {"user": "U1", "comment": "a"}}, ("ann", "a")),
+        ({"text": "", "blocks": [{"type": "divider"}, {"text": {"text": "a"}}]}, ("ann", "a")),
+    ],
+)
+def test_slack_markup_and_subtypes(write, tmp_path, post, expected):
+    write("users.json", [{"id": "U1", "name": "ann"}])
+    write("channels.json", [{"id": "C1", "name": "ops"}])
+    write("ops/1970-01-01.json", [{"type": "message", "ts": "60.0", "user": "U1", **post}])
+    [message] = read_conversations(tmp_path)[0].messages
+    assert (message.speaker, message.text, message.role) == (*expected, None if expected[0] else "system")
+
+
+@pytest.mark.parametrize(
+    ("post", "expected"),
+    [
+        ({"type": "20", "embeds": [{"title": "Disk", "description": "is full"}]}, ("bo", "Disk is full")),
+        ({"type": "23", "content": "done", "embeds": [{"title": "x"}]}, ("bo", "done")),
+        ({"type": "21"}, (None, "")),
+        ({"type": "Default", "content": "", "forwardedMessage": {"content": "a"}}, ("bo", "a")),
+        ({"type": "Default", "content": "<@9> <@!9> @ann"}, ("bo", "@ann_b @ann_b @ann_b")),
+    ],
+)
+def test_discord_types_and_mentions(write, post, expected):
+    usual = {"id": "1", "timestamp": "2026-03-01T10:00:00+00:00", "author": {"name": "bo"}}
+    entry = usual | post | {"mentions": [{"id": "9", "name": "ann_b", "nickname": "ann"}]}
+    [message] = read_conversations(write("a.json", {"guild": {}, "channel": {}, "messages": [entry]}))[
+        0
+    ].messages
+    assert (message.speaker, message.text) == expected
 
 
 def test_discord_links_only_replies(write, caplog):

@@ -37,9 +37,10 @@ def test_every_line_keeps_its_number(write, tmp_path):
         ("[2026-03-01 14:05] <@ann> hi there", "2026-03-01 14:05"),
         ("2026-03-01T14:05:09Z <ann> hi \x02\x034there", "2026-03-01 14:05:09"),
         ("2026-03-01 14:05:09\t+ann\thi there", "2026-03-01 14:05:09"),
+        ("\x1b[1;32m[14:05] <ann> hi there\x1b[0m", "2000-01-01 14:05"),
         ("14:05 < ann> hi there", "2000-01-01 14:05"),
         ("[2:05 PM] <ann> hi there", "2000-01-01 14:05"),
-        ("Mar 01 14:05:09 <ann>\thi there", "2000-01-01 14:05:09"),
+        ("Mar 01 14:05:09 <ann>\thi there", "2000-03-01 14:05:09"),
         ("[14:05] -ann:#help- hi there", "2000-01-01 14:05"),
         ("[14:05] -ann(a@b-c)- hi there", "2000-01-01 14:05"),
         ("[14:05] (ann/#help) hi there", "2000-01-01 14:05"),
@@ -95,3 +96,71 @@ def test_chats_also_come_from_whole_conversations_and_files(pipe, write):
     pipe('{"id": "a", "messages": [{"text": "x"}]}', '{"messages": [{"text": "y"}]}')
     assert list(iter_chats("-")) == [("a", (Message("x"),)), (None, (Message("y"),))]
     assert [(name, len(list(messages))) for name, messages in iter_chats(write("b.log", LOG))] == [("b", 6)]
+
+
+def said(log):
+    return [
+        (message.speaker, message.text, f"{message.time}") for message in log.messages if not message.role
+    ]
+
+
+def test_irssi_takes_its_days_from_the_lines_that_announce_them(write, caplog):
+    lines = [
+        "--- Log opened Sun Mar 01 09:00:00 2026",
+        "09:00 -!- bo [b@host] has joined #help",
+        "09:01 < ann> hi",
+        "--- Day changed Wed Mar 04 2026",
+        "09:02 <@bo:#help> late",
+        "09:03  * ann waves",
+        "--- Log closed Wed Mar 04 09:04:00 2026",
+    ]
+    assert said(*read_conversations(write("#help.log", "\n".join(lines)))) == [
+        ("ann", "hi", "2026-03-01 09:01:00"),
+        ("bo", "late", "2026-03-04 09:02:00"),
+        ("ann", "waves", "2026-03-04 09:03:00"),
+    ]
+    assert not caplog.text
+
+
+def test_hexchat_events_are_no_actions_and_its_stamps_cross_the_year(write, caplog):
+    events = [
+        "Now talking on #help",
+        "Topic for #help is: disks",
+        "bo (b@host) has joined",
+        "bo (b@host) has left (bye)",
+        "bo has quit (Ping timeout)",
+        "bo is now known as cy",
+        "ann gives channel operator status to bo",
+        "ann sets mode +n on #help",
+        "ann has kicked bo from #help (bye)",
+    ]
+    lines = [
+        "**** BEGIN LOGGING AT Tue Dec 30 09:00:00 2025",
+        "",
+        *(f"Dec 30 09:00:00 *\t{event}" for event in events),
+        "Dec 30 09:01:00 *\tann has quit smoking",
+        "jan 02 08:00:00 <ann>\thi",
+        "Jan 02 08:00:01 -bo/#help-\tnotice",
+    ]
+    assert said(*read_conversations(write("#help.log", "\n".join(lines)))) == [
+        ("ann", "has quit smoking", "2025-12-30 09:01:00"),
+        ("ann", "hi", "2026-01-02 08:00:00"),
+        ("bo", "notice", "2026-01-02 08:00:01"),
+    ]
+    assert not caplog.text
+
+
+def test_a_month_in_another_language_leaves_the_clock_to_come_round():
+    first, second = irc.messages(text.STDIN, ["okt 01 11:00:00 <ann>\ta", "okt 02 09:00:00 <ann>\tb"])
+    assert (second.speaker, second.time - first.time) == ("ann", timedelta(hours=22))
+
+
+def test_weechat_prefixes(write, caplog):
+    columns = ["****  Beginning of log  ****", "-->\tbo (b@host) has joined #help", "--\tMode #help [+n]"]
+    columns += ["@ann\t<b> is bold", " *\tbo has quit (smoking)", "<--\tbo has quit", "=!=\tlag"]
+    log = "\n".join(f"2026-03-01 09:00:00\t{rest}" for rest in columns)
+    assert said(*read_conversations(write("irc.net.#help.weechatlog", log))) == [
+        ("ann", "<b> is bold", "2026-03-01 09:00:00"),
+        ("bo", "has quit (smoking)", "2026-03-01 09:00:00"),
+    ]
+    assert not caplog.text

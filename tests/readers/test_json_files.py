@@ -59,6 +59,12 @@ def test_limits_on_size(write, monkeypatch):
         read_utterances(write("a.jsonl", "a" * 1001))
 
 
+def test_a_large_file_that_is_packed_as_text_is_has_no_limit(write, monkeypatch):
+    monkeypatch.setattr("kdc.readers.text.MAX_UNPACKED", 1000)
+    lines = "".join(f'{{"text": "call {number**3}"}}\n' for number in range(500))
+    assert len(read_utterances(write("a.jsonl.gz", gzip.compress(lines.encode())))) == 500
+
+
 def test_a_missing_file_and_a_folder_of_splits(write, tmp_path):
     with pytest.raises(DataError, match="no such file"):
         read_conversations(tmp_path / "absent.jsonl")

@@ -59,3 +59,20 @@ def test_a_very_long_message_is_cut_for_the_model_only(caplog):
 def test_other_conversations_cannot_be_written_back():
     with pytest.raises(KdcError, match="only OpenAI-style"):
         trim(Conversation([Message("a")]), [])
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ([{"type": "text", "text": "dry"}], "dry"),
+        ({"rain": False}, '{"rain":false}'),
+        (0, "0"),
+        ([1, 2], "1 2"),
+    ],
+)
+def test_a_result_may_be_any_value_and_name_no_call(content, text):
+    asking = {"role": "assistant", "content": None, "tool_calls": CALLS[:1], "annotations": [], "audio": None}
+    source = [asking, {"role": "tool", "content": content}, {"role": "user", "content": "thanks"}]
+    [chat] = read_conversations(source)
+    assert (chat.messages[1].text, chat.messages[1].parents) == (text, (0,))
+    assert trim(chat, [1]) == source

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -27,6 +29,7 @@ def test_glove_and_word2vec_set_the_width_and_words_that_training_lacks(text, tm
     [
         ("a 1 2\nb 1\n", "line 2"),
         ("a 1 2\nb 1 x\n", "line 2"),
+        ("a 0.1 0.2\nb 0.1 0.2 0.3\n", "line 2"),
         ("a 1 nan\n", "line 1"),
         ("", "no word vectors"),
     ],
@@ -35,3 +38,17 @@ def test_a_bad_file_names_its_line(text, message, tmp_path):
     (path := tmp_path / "vectors.txt").write_text(text)
     with pytest.raises(kdc.KdcError, match=message):
         read_vectors(path, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.vec.gz", gzip.compress(b"a 1 2\n. . 3 4\n")),
+        ("a.txt", "a 1 2\n. . 3 4\n".encode("utf-16")),
+        ("a.txt", b" a  1\t 2\n. .  3  4\n"),
+    ],
+)
+def test_a_file_may_be_packed_wide_or_aligned(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    found = {piece: vector.tolist() for piece, vector in read_vectors(tmp_path / name, ()).items()}
+    assert found == {" a": [1, 2], " . .": [3, 4]}
