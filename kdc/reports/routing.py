@@ -22,7 +22,7 @@ def routing_page(
     """The figures, charts and mistakes as HTML. The arguments are those of `routing_figures`."""
     outcomes = Outcomes.of(rows, routes, ranks)
     domains = figures_by([row.label for row in rows], outcomes)
-    enablement = figures_by([_enablement(row) for row in rows], outcomes)
+    enablement = figures_by([enablement_of(row) for row in rows], outcomes)
     wrong = np.flatnonzero(~outcomes.right)
     surest = wrong[np.argsort(-outcomes.score[wrong], kind="stable")][:MAX_MISTAKES]
 
@@ -47,7 +47,7 @@ def routing_page(
     )
 
 
-def _enablement(row: Utterance) -> str:
+def enablement_of(row: Utterance) -> str:
     if not row.enabled:
         return "Nothing enabled"
     return "Label enabled" if row.label in row.enabled else "Label not enabled"

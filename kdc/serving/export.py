@@ -28,11 +28,8 @@ def export(model: Model, directory: str | os.PathLike[str]) -> Path:
 
 def write_saved_model(model: Model, folder: Path) -> None:
     """Write one version's files, in a folder that no server watches."""
-    graph = model.graph
-    signatures = graph.trace_signatures()
     try:
-        tf.saved_model.save(graph, str(folder), signatures)
-        (folder / FACTS).parent.mkdir(exist_ok=True)
+        model.graph.save(folder)
     except tf.errors.OpError as error:
         raise OSError(f"The model could not be written: {error.message}") from error
     (folder / FACTS).write_text(json.dumps({"format": FORMAT, "model": type(model).__name__} | model.facts))

@@ -1,0 +1,114 @@
+"""Whether a candidate may take the served version's place. Each check yields its reasons against."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kdc.pipeline.config import WORSE_BY, Config, Limit
+from kdc.pipeline.data import Data
+from kdc.pipeline.scoring import Figures, Scores
+from kdc.pipeline.train import MODELS
+from kdc.serving.export import FACTS
+
+RECORD = FACTS.with_name("pipeline.json")  # What a version says of how it was made.
+
+_LOWER_IS_BETTER = ("ece", "bpc")
+
+
+def against_succession(config: Config, data: Data, served: Path) -> Iterator[str]:
+    """What can be told without training. Figures miss these, as rows that are lost are not tested."""
+    facts, version = _read(served / FACTS), f"version {served.name}"
+    if facts.get("model") != MODELS[config.kind]:
+        held = f"a {facts['model']}" if "model" in facts else "no kdc model"
+        yield f"{served} holds {held}, not a {MODELS[config.kind]}; give this one an `output` of its own"
+        return
+    lost = sorted(set(facts.get("domains", ())) - data.domains)
+    if lost and "fewer_domains" not in config.allow:
+        names = ", ".join(map(repr, lost[:5])) + ", …" * (len(lost) > 5)
+        yield f"the data lacks {len(lost):,} of {version}'s domains ({names}); {_if_meant('fewer_domains')}"
+    now, before = data.summary["train"], _read(served / RECORD).get("data", data.summary)["train"]
+    if 2 * now["rows"] < before["rows"] and "less_data" not in config.allow:
+        yield (
+            f"there are {now['rows']:,} training rows, under half of {version}'s {before['rows']:,}; "
+            + _if_meant("less_data")
+        )
+
+
+def against_signatures(config: Config, candidate: Any, served: Any) -> Iterator[str]:
+    """TF Serving refuses a request with an input too few or too many, so today's clients would fail."""
+    if "other_signatures" in config.allow:
+        return
+    for name, old in served.graph.signatures.items():
+        if (new := candidate.graph.signatures.get(name)) is None:
+            yield f"the signature {name!r} is gone; {_if_meant('other_signatures')}"
+        elif (before := _inputs(old)) != (now := _inputs(new)):
+            yield f"{name!r} takes {now}, and clients send {before}; {_if_meant('other_signatures')}"
+        elif lost := sorted(old.structured_outputs.keys() - new.structured_outputs.keys()):
+            yield f"{name!r} no longer returns {lost}; {_if_meant('other_signatures')}"
+
+
+def against_bounds(config: Config, figures: Figures, slices: dict[str, Figures]) -> Iterator[str]:
+    """The limits that hold with or without a served version."""
+    for name in config.limits.keys() - figures.keys() - {"slices"}:
+        yield f"{name} has a limit, and the test data cannot measure it"
+    for what, name, value, limit in _limited(config, figures, slices):
+        if not math.isfinite(value):
+            yield f"{name}{_where(what)} is {value}"
+        elif limit.at_least is not None and value < limit.at_least:
+            yield f"{name}{_where(what)} is {value:.4g}, and must be at least {limit.at_least:g}"
+        elif limit.at_most is not None and value > limit.at_most:
+            yield f"{name}{_where(what)} is {value:.4g}, and must be at most {limit.at_most:g}"
+
+
+def side_by_side(candidate: Scores, served: Scores) -> dict[str, dict[str, Any]]:
+    """Both models' figures on the rows that both could answer, so that new domains hide no losses."""
+    shared = sorted(candidate.answerable() & served.answerable())
+    return {
+        side: {"figures": scores.on(shared), "slices": scores.slices(shared)}
+        for side, scores in {"candidate": candidate, "served": served}.items()
+    }
+
+
+def against_losses(config: Config, sides: dict[str, dict[str, Any]], version: str) -> Iterator[str]:
+    served = sides["served"]
+    for what, name, value, limit in _limited(config, **sides["candidate"]):
+        before = (served["slices"][what] if what else served["figures"])[name]
+        loss = value - before if name in _LOWER_IS_BETTER else before - value
+        if limit.worse_by is not None and round(loss, 9) > limit.worse_by:
+            yield (
+                f"{name}{_where(what)} is {value:.4g} against version {version}'s {before:.4g}, "
+                f"and may be worse by only {limit.worse_by:g}"
+            )
+
+
+def _limited(
+    config: Config, figures: Figures, slices: dict[str, Figures]
+) -> Iterator[tuple[str | None, str, float, Limit]]:
+    """The slice, if any, and the name, value and limit of each figure that is judged."""
+    for name, value in figures.items():
+        if name in WORSE_BY[config.kind]:
+            yield None, name, value, config.limit(name)
+    for what, own in slices.items():
+        if own["rows"] >= config.smallest_slice:
+            yield from ((what, name, own[name], config.limit("slices")) for name in own.keys() - {"rows"})
+
+
+def _where(what: str | None) -> str:
+    return f" on the slice {what!r}" if what else ""
+
+
+def _if_meant(change: str) -> str:
+    return f"if that is meant, add {change} to `allow`"
+
+
+def _inputs(signature: Any) -> list[str]:
+    return sorted(signature.structured_input_signature[1])
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}

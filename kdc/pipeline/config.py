@@ -1,0 +1,158 @@
+"""A pipeline's YAML file, checked before any work is done."""
+
+import inspect
+from collections.abc import Collection, Iterator
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+import kdc
+from kdc.errors import DataError, KdcError
+from kdc.pipeline.train import MODELS, Kind
+
+# The figures that a limit may name, and how much worse than the served version's each may be unasked.
+WORSE_BY: dict[str, dict[str, float | None]] = {
+    "domains": {"top1": 2, "accuracy": 3, "oos_recall": 10, "slices": 20}
+    | dict.fromkeys(("top3", "mrr", "ece", "oos_auroc")),
+    "dialogue": {"bpc": 0.05, "slices": 0.25},
+    "links": {"link_f1": 2, "one_to_one": 5, "slices": 20}
+    | dict.fromkeys(("link_precision", "link_recall", "vi", "exact_f1")),
+}
+
+
+class Limit(BaseModel):
+    """What a figure may be, in its own unit."""
+
+    at_least: float | None = Field(None, allow_inf_nan=False)
+    at_most: float | None = Field(None, allow_inf_nan=False)
+    worse_by: float | None = Field(None, ge=0)
+
+
+class Config(BaseModel, coerce_numbers_to_str=True):
+    kind: Kind
+    data: str
+    dev: str | None = None
+    test: str | None = None
+    columns: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+    limits: dict[str, Limit] = {}
+    smallest_slice: int = Field(50, ge=1)
+    allow: list[Literal["fewer_domains", "less_data", "other_signatures"]] = []
+    output: Path
+    work: Path  # Without it, `OUTPUT/runs/<the config's name>`.
+
+    def limit(self, figure: str) -> Limit:
+        """The config's limit, with the default where it names no `worse_by`."""
+        given = self.limits.get(figure, Limit())
+        default = WORSE_BY[self.kind].get(figure)
+        return given.model_copy(update={"worse_by": default}) if given.worse_by is None else given
+
+
+class _Mistake(Exception):
+    def __init__(self, keys: tuple[Any, ...], problem: str) -> None:
+        self.keys, self.problem = keys, problem
+
+
+def read_config(path: Path) -> Config:
+    """Read a config. Its paths are taken from the file's own folder."""
+    try:
+        given = yaml.safe_load(text := path.read_bytes())
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or "it is not UTF-8 text"
+        raise DataError(path, f"this is not valid YAML: {problem}", mark and mark.line + 1) from None
+    if not isinstance(given, dict):
+        raise DataError(path, "a config is a mapping, with at least `kind`, `data` and `output`")
+    lines: dict[tuple[Any, ...], int] = {}
+    for keys, line in _keys(yaml.compose(text, yaml.SafeLoader)):
+        if keys in lines:  # YAML would keep the last, in silence.
+            raise DataError(path, f"`{'.'.join(keys)}` is given twice; keep one", line)
+        lines[keys] = line
+    try:
+        return _located(_checked(given, path.stem), path.parent)
+    except _Mistake as mistake:
+        name = ".".join(map(str, mistake.keys))
+        found = lines.get(mistake.keys) or lines.get(mistake.keys[:1])
+        raise DataError(path, f"{name!r} {mistake.problem}", found) from None
+
+
+def _keys(node: yaml.Node, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Each key's path and line, as deep as a config goes."""
+    for key, value in node.value if isinstance(node, yaml.MappingNode) and len(above) < 3 else ():
+        yield (keys := (*above, key.value)), key.start_mark.line + 1
+        yield from _keys(value, keys)
+
+
+def _checked(given: dict[Any, Any], name: str) -> Config:
+    _refuse_unknown(given, Config.model_fields)
+    given = {key: value for key, value in given.items() if value is not None}
+    config: Config = _typed(Config, {"work": f"{given.get('output')}/runs/{name}"} | given)
+    _refuse_unknown(config.limits, WORSE_BY[config.kind], "limits")
+    for figure, limit in given.get("limits", {}).items():
+        _refuse_unknown(limit, Limit.model_fields, "limits", figure)
+    config.settings = _settings(config.kind, config.settings)
+    return config
+
+
+def _settings(kind: Kind, given: dict[str, Any]) -> dict[str, Any]:
+    """The model's settings and its `from_examples`'s own arguments, each as the type that it takes."""
+    model = getattr(kdc, MODELS[kind])
+    settings = inspect.get_annotations(model)["settings"]
+    own = {field.name: field.type for field in fields(settings)}
+    _, *arguments, _ = inspect.signature(model.from_examples).parameters.values()
+    types = own | {argument.name: argument.annotation for argument in arguments}
+    if kind == "domains":
+        types["false_acceptance"] = float | None
+    _refuse_unknown(given, types, "settings")
+    typed = {name: _typed(types[name], value, "settings", name) for name, value in given.items()}
+    if typed.get("pretrained") == "none":
+        typed["pretrained"] = None
+    try:
+        settings(**{name: value for name, value in typed.items() if name in own})
+    except KdcError as error:
+        raise _Mistake(("settings",), f"is wrong: {error}") from None
+    return typed
+
+
+def _located(config: Config, folder: Path) -> Config:
+    def existing(source: str, *keys: str) -> str:
+        if source.startswith("tfds:"):
+            return source
+        if not (path := folder / Path(source).expanduser()).exists():
+            raise _Mistake(keys, f"names {str(path)!r}, which does not exist; paths start at the config")
+        return str(path)
+
+    for key in ("data", "dev", "test"):
+        if (source := getattr(config, key)) is not None:
+            setattr(config, key, existing(source, key))
+    if vectors := config.settings.get("vectors"):
+        config.settings["vectors"] = existing(vectors, "settings", "vectors")
+    if (pretrained := config.settings.get("pretrained")) and (folder / pretrained).is_dir():
+        config.settings["pretrained"] = str(folder / pretrained)
+    config.output, config.work = ((folder / p.expanduser()).resolve() for p in (config.output, config.work))
+    return config
+
+
+def _refuse_unknown(given: Collection[Any], known: Collection[str], *above: str) -> None:
+    for key in given:
+        if key not in known:
+            near = get_close_matches(str(key), known, 1)
+            remedy = f"did you mean {near[0]!r}?" if near else f"the keys here are {', '.join(known)}"
+            raise _Mistake((*above, key), f"is not known; {remedy}")
+
+
+def _typed(wanted: Any, value: Any, *above: str) -> Any:
+    """This also reads `1e-3`, which YAML leaves as text."""
+    try:
+        return TypeAdapter(wanted).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = {
+            "missing": "is missing",
+            "model_type": "must be a mapping, as in {at_least: 90}",
+        }.get(first["type"], f"is wrong: {first['msg']}")
+        raise _Mistake(above or first["loc"], problem) from None

@@ -1,0 +1,131 @@
+"""The stages in order: check, train, export, score, send requests, compare, push."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+import kdc
+from kdc.errors import KdcError
+from kdc.files import lock, replacing, write_text
+from kdc.pipeline import comparing
+from kdc.pipeline.config import Config
+from kdc.pipeline.data import Data, check_data
+from kdc.pipeline.scoring import Figures, Scores, score
+from kdc.pipeline.smoke import against_answers
+from kdc.pipeline.train import train
+from kdc.serving.export import write_saved_model
+from kdc.serving.versions import draft_version, latest, publish
+
+log = logging.getLogger(__name__)
+
+REPORT, PAGE, CANDIDATE = "report.json", "report.html", "candidate.keras"
+
+
+@dataclass
+class Report:
+    """What a run found, as far as it got."""
+
+    config: dict[str, Any]
+    status: str = "failed"  # Or `pushed`, or `refused`.
+    version: str | None = None  # The folder that was pushed.
+    reasons: list[str] = field(default_factory=list)  # Why none was.
+    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    kdc: str = field(default_factory=lambda: version("kdc"))
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)  # All of the model's, defaults included.
+    figures: Figures = field(default_factory=dict)
+    slices: dict[str, Figures] = field(default_factory=dict)
+    comparison: dict[str, Any] | None = None
+
+    def as_json(self, without: Iterable[str] = ()) -> bytes:
+        kept = {name: value for name, value in vars(self).items() if name not in without}
+        return orjson.dumps(kept, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def run_pipeline(config: Config, callbacks: Iterable[Any] = ()) -> Report:
+    """Train a model, and push it unless there is a reason not to. The report is also left in `work`."""
+    if os.environ.get("TF_CONFIG"):
+        raise KdcError("A pipeline runs on one machine; unset TF_CONFIG, or use `kdc train` and `kdc export`")
+    config.work.mkdir(parents=True, exist_ok=True)
+    log.info(f"Working in {config.work}, once no other run is.")
+    with lock(config.work):
+        for stale in (REPORT, PAGE):
+            (config.work / stale).unlink(missing_ok=True)
+        report = Report(config.model_dump(mode="json"))
+        try:
+            _run(config, callbacks, report)
+            report.status = "pushed" if report.version else "refused"
+        except BaseException as error:
+            report.reasons.append(str(error) or type(error).__name__)
+            raise
+        finally:
+            _leave(report, config.work / REPORT)
+        return report
+
+
+def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
+    data = check_data(config)
+    report.data, report.findings = data.summary, data.findings
+    for finding in data.findings:
+        log.info(finding)
+    if served := latest(config.output):
+        report.reasons += comparing.against_succession(config, data, served)
+    if report.reasons:
+        return
+
+    rows, dev, output = data.sets["train"], data.sets.get("dev"), config.work / CANDIDATE
+    model = train(config.kind, rows, output, dev=dev, callbacks=callbacks, **config.settings)
+    report.settings = asdict(model.settings)
+
+    with draft_version(config.output) as draft:
+        log.info("Exporting, and scoring the export.")
+        write_saved_model(model, draft)
+        scores = score(kdc.load(draft), data.sets["test"])
+        report.figures, report.slices = scores.figures, scores.slices()
+        write_text(config.work / PAGE, scores.page())
+        report.reasons += comparing.against_bounds(config, report.figures, report.slices)
+        log.info("Sending it requests in a clean process.")
+        report.reasons += against_answers(draft, model)
+
+        while not report.version:  # Again whenever another version has been pushed meanwhile.
+            served = latest(config.output)
+            _compare(config, data, scores, served, report)
+            if report.reasons:
+                return
+            # The findings quote users' texts, which have no place on a server.
+            record = report.as_json(without=("status", "version", "reasons", "findings"))
+            (draft / comparing.RECORD).write_bytes(record)
+            if pushed := publish(draft, config.output, after=served):
+                report.version = str(pushed)
+
+
+def _compare(config: Config, data: Data, scores: Scores, served: Path | None, report: Report) -> None:
+    report.comparison = None
+    if served is None:
+        return
+    log.info(f"Comparing with version {served.name}.")
+    if reasons := list(comparing.against_succession(config, data, served)):
+        report.reasons += reasons
+        return
+    rival = kdc.load(served)
+    sides = comparing.side_by_side(scores, score(rival, data.sets["test"]))
+    report.comparison = {"version": served.name, **sides}
+    report.reasons += comparing.against_signatures(config, scores.model, rival)
+    report.reasons += comparing.against_losses(config, sides, served.name)
+
+
+def _leave(report: Report, path: Path) -> None:
+    """A disk too full for the report must hide neither the first error nor a push that was made."""
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(report.as_json())
+    except OSError as error:
+        log.warning(f"{path} could not be written: {error}")

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+
+from kdc import KdcError
+from kdc.pipeline.config import read_config
+
+PIPELINES = Path(__file__).parents[2] / "pipelines"
+START = "kind: domains\ndata: rows.csv\noutput: served\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "rows.csv").touch()
+        (tmp_path / "nightly.yaml").write_text(text)
+        return read_config(tmp_path / "nightly.yaml")
+
+    return read
+
+
+@pytest.mark.parametrize("kind", ["domains", "dialogue", "links"])
+def test_the_examples_are_valid(kind):
+    config = read_config(PIPELINES / f"{kind}.yaml")
+    assert (config.kind, config.output.parent) == (kind, PIPELINES.parent / "saved_models")
+
+
+def test_paths_start_at_the_config_and_values_take_their_types(read, tmp_path):
+    config = read(
+        START + "dev: tfds:clinc150:dev\nlimits:\nsettings: {learning_rate: 1e-3, pretrained: none}"
+    )
+    assert (config.data, config.dev) == (str(tmp_path / "rows.csv"), "tfds:clinc150:dev")
+    assert (config.output, config.work) == (tmp_path / "served", tmp_path / "served/runs/nightly")
+    assert config.settings == {"learning_rate": 0.001, "pretrained": None}
+
+
+def test_a_floor_does_not_lift_the_default_limit_on_losses(read):
+    config = read(START + "limits: {top1: {at_least: 50}, accuracy: {worse_by: 0}}")
+    assert [config.limit(name).worse_by for name in ("top1", "accuracy", "mrr")] == [2, 0, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (START + "limtis: {}", "line 4: 'limtis' is not known; did you mean 'limits'"),
+        (START + "settings:\n  seed: 1\n  epoch: 3", "line 6: 'settings.epoch' .* did you mean 'epochs'"),
+        (START + "settings: {variant: hred}", "'settings.variant' is not known"),
+        (START + "settings: {epochs: many}", "'settings.epochs' is wrong: .*integer"),
+        (START + "settings: {dropout: 2}", "line 4: .*`dropout` must be"),
+        (START + "settings: {vectors: glove.txt}", "'settings.vectors' .* does not exist"),
+        (START + "limits: {top_1: {at_least: 1}}", "did you mean 'top1'"),
+        (START + "limits: {bpc: {at_most: 1}}", "the keys here are top1"),
+        (START + "limits: {top1: {atleast: 1}}", "did you mean 'at_least'"),
+        (START + "limits: {top1: 90}", "'limits.top1' must be a mapping"),
+        (START + "limits: {top1: {worse_by: .nan}}", "'limits.top1.worse_by' is wrong"),
+        (START + "allow: [anything]", "line 4: .*fewer_domains"),
+        (START + "test: absent.csv", "line 4: 'test' .* does not exist"),
+        (START + "data: rows.csv", "line 4: `data` is given twice"),
+        (START + "test: [", "line 4: this is not valid YAML"),
+        (START + "test: !!python/name:os.getcwd", "not valid YAML"),
+        (START.replace("domains", "router"), "line 1: 'kind' is wrong: .*'dialogue'"),
+        ("kind: domains\ndata: rows.csv", "'output' is missing"),
+        ("", "a config is a mapping"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(read, text, message):
+    with pytest.raises(KdcError, match=f"nightly.yaml.*{message}"):
+        read(text)

@@ -1,0 +1,132 @@
+"""Scores and comparisons, on models whose answers are known."""
+
+import math
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from kdc import Conversation, Message, Utterance
+from kdc.answers import Link, Route, Scored
+from kdc.pipeline import comparing
+from kdc.pipeline.config import Config
+from kdc.pipeline.scoring import DialogueScores, LinkScores, RoutingScores
+
+
+def config(kind="domains", **keys):
+    return Config(kind=kind, data="", output=Path(), work=Path(), **keys)
+
+
+class Parrot:
+    """Puts first the domain that the text names, if it knows it, and the others in their order."""
+
+    def __init__(self, domains, deaf_to=()):
+        self.facts, self.deaf_to, self.asked = {"domains": domains}, deaf_to, []
+
+    def route_all(self, rows, top=5):
+        for row in rows:
+            self.asked.append(top)
+            order = sorted(self.facts["domains"], key=lambda name: name != row.text or name in self.deaf_to)
+            yield Route(order[0], 1.0, 1.0, tuple(Scored(name, 0.5) for name in order[:top]), {})
+
+
+def requests(**counts):
+    return [Utterance(name, name) for name, count in counts.items() for _ in range(count)]
+
+
+def losses(candidate, served, rows, **keys):
+    sides = comparing.side_by_side(RoutingScores(candidate, rows), RoutingScores(served, rows))
+    return list(comparing.against_losses(config(**keys), sides, "7"))
+
+
+def test_only_rows_with_a_low_label_are_routed_again():
+    model = Parrot([f"d{n}" for n in range(1, 101)])
+    scores = RoutingScores(
+        model, [Utterance("", label) for label in ("d1", "d4", "d20", "d80", "new", "oos")]
+    )
+    assert scores.ranks == [1, 4, 20, 80, 0, 0]
+    assert model.asked == [5] * 6 + [50, 50, 100]
+
+
+def test_new_domains_do_not_hide_a_loss_on_the_old():
+    rows, served, candidate = (
+        requests(a=30, b=10, new=60),
+        Parrot(["a", "b"]),
+        Parrot(["a", "b", "new"], ["b"]),
+    )
+    assert [RoutingScores(model, rows).figures["top1"] for model in (served, candidate)] == [40, 90]
+    assert (
+        losses(candidate, served, rows)[0] == "top1 is 75 against version 7's 100, and may be worse by only 2"
+    )
+    assert not losses(
+        candidate, served, rows, limits={"top1": {"worse_by": 25}, "accuracy": {"worse_by": 25}}
+    )
+
+
+def test_a_broken_slice_is_refused_if_it_is_large_enough_to_tell():
+    case = Parrot(["a", "b"], ["b"]), Parrot(["a", "b"]), requests(a=4950, b=50)
+    [reason] = losses(*case)
+    assert reason.startswith("accuracy on the slice 'label: b' is 0 against version 7's 100")
+    assert not losses(*case, smallest_slice=51)
+
+
+@pytest.mark.parametrize(("bpc", "refused"), [(0.5, False), (1.05, False), (1.06, True)])
+def test_fewer_bits_are_better(bpc, refused):
+    sides = {
+        side: {"figures": {"bpc": value}, "slices": {}} for side, value in [("candidate", bpc), ("served", 1)]
+    }
+    assert bool(list(comparing.against_losses(config("dialogue"), sides, "1"))) == refused
+
+
+def test_bounds_need_no_served_version():
+    limits = {"top1": {"at_least": 90}, "top3": {"at_least": 90}, "ece": {"at_most": 0.1}, "oos_recall": {}}
+    figures = {"top1": 89.0, "top3": 90.0, "mrr": math.nan, "ece": 0.2}
+    assert list(comparing.against_bounds(config(limits=limits), figures, {})) == [
+        "oos_recall has a limit, and the test data cannot measure it",
+        "top1 is 89, and must be at least 90",
+        "mrr is nan",
+        "ece is 0.2, and must be at most 0.1",
+    ]
+
+
+def test_a_signature_that_clients_could_no_longer_call_is_refused():
+    def model(**signatures):
+        functions = {
+            name: SimpleNamespace(
+                structured_input_signature=((), dict.fromkeys(inputs)),
+                structured_outputs=dict.fromkeys(outputs),
+            )
+            for name, (inputs, outputs) in signatures.items()
+        }
+        return SimpleNamespace(graph=SimpleNamespace(signatures=functions))
+
+    served = model(gone=("a", "x"), wider=("a", "x"), poorer=("a", "xy"), richer=("a", "x"))
+    candidate = model(wider=("ab", "x"), poorer=("a", "x"), richer=("a", "xy"), new=("a", "x"))
+    assert [reason.split(";")[0] for reason in comparing.against_signatures(config(), candidate, served)] == [
+        "the signature 'gone' is gone",
+        "'wider' takes ['a', 'b'], and clients send ['a']",
+        "'poorer' no longer returns ['y']",
+    ]
+    assert not list(comparing.against_signatures(config(allow=["other_signatures"]), candidate, served))
+
+
+def test_bits_per_character_agree_with_keras(speaker, conversations):
+    talks = conversations[1][:3]
+    nats = -np.sum(speaker.predict(speaker.dataset(talks), verbose=0))
+    characters = sum(len(message.text) + 1 for talk in talks for message in talk.messages)
+    scores = DialogueScores(speaker, talks)
+    assert scores.figures == {"bpc": pytest.approx(nats / math.log(2) / characters, rel=1e-3)}
+    assert scores.slices()["last turn"]["rows"] == 3
+
+
+def test_links_are_sliced_by_how_far_back_the_parent_is():
+    chat = Conversation(tuple(Message("", parents=[parent]) for parent in (0, 1, 1, 0)))
+    previous = SimpleNamespace(link=lambda _: [Link(n, max(n - 1, 0), 0, 1.0) for n in range(4)])
+    scores = LinkScores(previous, [chat, chat])
+    assert scores.figures["link_f1"] == 50
+    assert scores.slices() == {
+        "parent further back": {"rows": 2, "link_f1": 0},
+        "parent just before": {"rows": 2, "link_f1": 100},
+        "starts a thread": {"rows": 4, "link_f1": 50},
+    }
