@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kdc.datasets.sources import read_utterances as read_utterances
     from kdc.dialogue.model import DialogueModel as DialogueModel
     from kdc.errors import KdcError as KdcError
+    from kdc.linking.model import ReplyLinker as ReplyLinker
     from kdc.loading import load as load
     from kdc.readers import iter_messages as iter_messages
     from kdc.records import Conversation as Conversation
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from kdc.serving.export import export as export
     from kdc.splitting import split as split
     from kdc.spool import Spool as Spool
+    from kdc.training.resume import Resume as Resume
 
 _HOMES = {
     "Conversation": "records",
@@ -37,6 +39,8 @@ _HOMES = {
     "DomainClassifier": "routing.model",
     "KdcError": "errors",
     "Message": "records",
+    "ReplyLinker": "linking.model",
+    "Resume": "training.resume",
     "Spool": "spool",
     "Utterance": "records",
     "export": "serving.export",

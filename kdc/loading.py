@@ -9,6 +9,8 @@ from typing import Any
 from kdc.dialogue.model import DialogueModel
 from kdc.dialogue.speaker import Speaker
 from kdc.errors import ModelError
+from kdc.linking.linker import Linker
+from kdc.linking.model import ReplyLinker
 from kdc.routing.model import DomainClassifier
 from kdc.routing.router import Router
 from kdc.serving.export import open_export
@@ -18,6 +20,7 @@ from kdc.training.model import check_format
 _KINDS: dict[str, tuple[Any, Any]] = {
     "DomainClassifier": (DomainClassifier, Router),
     "DialogueModel": (DialogueModel, Speaker),
+    "ReplyLinker": (ReplyLinker, Linker),
 }
 
 

@@ -5,7 +5,7 @@ A record tidies and checks its fields as it is built, so one made in Python equa
 
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -94,6 +94,17 @@ class Conversation:
                     f"message {index} has the later message {max(message.parents)} as a parent; "
                     "give the index of an earlier one, counting from 0, or its own to start a thread"
                 )
+
+
+Turns = Conversation | Iterable[str | Message]
+
+
+def messages_of(turns: Turns) -> Iterator[Message]:
+    """The messages of a conversation, or of a list that may hold mere texts."""
+    if isinstance(turns, str):
+        raise KdcError("Give a list of texts, not one text.")
+    given = turns.messages if isinstance(turns, Conversation) else turns
+    return (turn if isinstance(turn, Message) else Message(turn) for turn in given)
 
 
 def one_line(text: str) -> str:

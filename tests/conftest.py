@@ -6,13 +6,14 @@ import pytest
 from hypothesis import settings
 
 import kdc
-from kdc.datasets.demo import demo_conversations, demo_utterances
+from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
 SMALL_ROUTER = {"pretrained": None, "word_width": 32, "units": 16, "hidden": 32}
 SMALL_SPEAKER = {"word_width": 16, "units": 8, "decoder_units": 24}
+SMALL_LINKER = {"word_width": 16, "units": 8, "hidden": 32, "window": 16, "shortlist": 4}
 
 
 def pytest_configure():
@@ -77,6 +78,23 @@ def router(utterances, new_router, fit):
 def speaker(conversations, new_speaker, fit):
     train, dev = conversations
     return fit(new_speaker(train, word_width=32, units=32, decoder_units=64, epochs=8), train, dev)
+
+
+@pytest.fixture(scope="session")
+def chats():
+    """Train and dev: busy channels with known links."""
+    return demo_chats()[2:], demo_chats()[:2]
+
+
+@pytest.fixture(scope="session")
+def new_linker():
+    return lambda rows, **changes: kdc.ReplyLinker.from_examples(rows, **SMALL_LINKER | changes)
+
+
+@pytest.fixture(scope="session")
+def linker(chats, new_linker, fit):
+    train, dev = chats
+    return fit(new_linker(train, epochs=4), train, dev)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kdc.cli import add, check, console, demo, evaluate, export, prepare, reply, route, train
+from kdc.cli import add, check, console, demo, evaluate, export, link, pipeline, prepare, reply, route, select, train
 from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
 
@@ -14,7 +14,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, check.check, evaluate.evaluate, route.route, add.add, reply.reply, export.export):
+for command in (
+    demo.demo,
+    check.check,
+    evaluate.evaluate,
+    route.route,
+    add.add,
+    reply.reply,
+    link.link,
+    select.select,
+    export.export,
+    pipeline.pipeline,
+):
     app.command()(command)
 app.add_typer(train.app, name="train")
 app.add_typer(prepare.app, name="prepare")

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -44,13 +44,13 @@ def notes() -> Iterator[None]:
 
 
 def emit(
-    records: Iterable[dict[str, Any]], columns: dict[str, Callable[[dict[str, Any]], str]], live: bool = False
+    records: Iterable[Any], columns: Mapping[str, Callable[[Any], str]] | None, live: bool = False
 ) -> None:
-    """Print results as JSON Lines, or at a terminal as a table of these columns.
+    """Print results as JSON Lines, or at a terminal as a table of these columns, if there are any.
 
     With `live`, each is shown as soon as it is there.
     """
-    if not stdout.is_terminal:
+    if not (columns and stdout.is_terminal):
         for record in records:
             sys.stdout.buffer.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
             if live:

@@ -1,4 +1,4 @@
-"""`kdc demo`: the whole round on two small made-up corpora, with no network."""
+"""`kdc demo`: the whole round on three small made-up corpora, with no network."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 import kdc
 from kdc.cli import console
 from kdc.cli.quiet import start_tensorflow
-from kdc.datasets.demo import demo_conversations, demo_utterances
+from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 from kdc.pipeline.train import fit
 
 _REQUEST = "will it rain today"
@@ -30,11 +30,12 @@ def demo(
         Path | None, typer.Option("--output", "-o", file_okay=False, help="A folder to keep the models in.")
     ] = None,
 ) -> None:
-    """Train, evaluate, export and use a router and a dialogue model."""
+    """Train, evaluate, export and use a router, a dialogue model and a reply linker."""
     start_tensorflow()
     with tempfile.TemporaryDirectory() as scratch:
         _route(output or Path(scratch))
         _talk(output or Path(scratch))
+        _link(output or Path(scratch))
 
 
 def _route(folder: Path) -> None:
@@ -64,6 +65,18 @@ def _talk(folder: Path) -> None:
     for number, turn in enumerate(_TALK):
         console.stdout.print(f"  {('user', 'assistant')[number % 2]:>9}: {turn}")
     console.stdout.print(f"  the model: {model.reply(_TALK)}")
+
+
+def _link(folder: Path) -> None:
+    unseen, *logs = demo_chats()
+    train, dev = kdc.split(logs)
+    _heading(f"A reply linker, trained on {len(train)} logs of a help channel")
+    model = kdc.ReplyLinker.from_examples(train, window=16, epochs=4)
+    _fit(model, train, dev)
+    model.save(folder / "linker.keras")
+    for message, link in zip(shown := unseen.messages[:8], model.link(shown), strict=True):
+        verdict = "starts a thread" if link.parent == link.index else f"replies to {link.parent}"
+        console.stdout.print(f"  {link.index} {verdict:<15} <{message.speaker}> {message.text}")
 
 
 def _fit(model: Any, train: list[Any], dev: list[Any]) -> None:

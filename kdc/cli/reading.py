@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from queue import Queue
 from threading import Thread
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -11,6 +11,8 @@ from kdc import readers
 from kdc.datasets import sources
 from kdc.errors import KdcError
 from kdc.records import Conversation, Message, Utterance
+
+Row = TypeVar("Row", Utterance, Message)
 
 # A command declares `columns: Columns = None`, and passes it on with the source.
 Columns = Annotated[
@@ -28,7 +30,7 @@ def utterances(source: str, columns: Columns = None, *, labelled: bool = False) 
 
 
 def iter_utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> Iterator[Utterance]:
-    return sources.iter_utterances(source, labelled=labelled, columns=_names(columns))
+    return sources.iter_utterances(source, labelled=labelled, columns=column_names(columns))
 
 
 def conversations(source: str, columns: Columns = None) -> list[Conversation]:
@@ -36,24 +38,24 @@ def conversations(source: str, columns: Columns = None) -> list[Conversation]:
 
 
 def iter_conversations(source: str, columns: Columns = None) -> Iterator[Conversation]:
-    return sources.iter_conversations(source, columns=_names(columns))
+    return sources.iter_conversations(source, columns=column_names(columns))
 
 
 def iter_messages(source: str, columns: Columns = None) -> Iterator[Message]:
-    return readers.iter_messages(source, columns=_names(columns))
+    return readers.iter_messages(source, columns=column_names(columns))
 
 
 def iter_chats(source: str, columns: Columns = None) -> Iterator[readers.Chat]:
-    return sources.iter_chats(source, columns=_names(columns))
+    return sources.iter_chats(source, columns=column_names(columns))
 
 
 def records(source: str, columns: Columns = None) -> list[Utterance] | list[Conversation]:
-    return sources.read_records(source, columns=_names(columns))
+    return sources.read_records(source, columns=column_names(columns))
 
 
-def as_they_arrive(rows: Iterable[Utterance]) -> Iterator[list[Utterance]]:
+def as_they_arrive(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Yield whatever has been read so far, waiting only when that is nothing."""
-    arrived: Queue[Utterance | Exception | None] = Queue(maxsize=1024)
+    arrived: Queue[Row | Exception | None] = Queue(maxsize=1024)
 
     def read() -> None:
         try:
@@ -66,14 +68,14 @@ def as_they_arrive(rows: Iterable[Utterance]) -> Iterator[list[Utterance]]:
     Thread(target=read, daemon=True).start()
     while True:
         *batch, last = [arrived.get(), *(arrived.get() for _ in range(arrived.qsize()))]
-        yield [row for row in (*batch, last) if isinstance(row, Utterance)]
+        yield [row for row in (*batch, last) if not isinstance(row, Exception | None)]
         if isinstance(last, Exception):
             raise last
         if last is None:
             return
 
 
-def _names(columns: Columns) -> dict[str, str]:
+def column_names(columns: Columns) -> dict[str, str]:
     names = {}
     for option in columns or ():
         field, _, name = option.partition("=")

@@ -1,6 +1,7 @@
-"""Two small made-up corpora, filled in from templates. Every call gives the same records."""
+"""Three small made-up corpora, filled in from templates. Every call gives the same records."""
 
 import random
+from datetime import datetime, timedelta
 
 from kdc.records import Conversation, Message, Utterance
 
@@ -48,6 +49,17 @@ _DETAILS = {
     "genre": ("what music do you like?", "I like {genre}", "what will you play?", "I will play {genre}"),
 }
 
+# For each trouble: how it is reported, the advice, and what came of that.
+_TROUBLES = (
+    ("my disk is full, any ideas?", "empty the package cache", "that freed some space"),
+    ("why does my wifi keep dropping?", "turn off power saving", "the signal holds now"),
+    ("there is no sound, can anyone help?", "unmute it in the mixer", "I can hear music again"),
+    ("how do I add a printer?", "install its driver first", "a test page came out"),
+    ("the screen stays black, what now?", "boot in safe mode", "I see a login prompt"),
+    ("is there a way to reset a password?", "use the recovery shell", "I am back in"),
+)
+_NICKS = ("otter", "heron", "Lynx", "moth_", "newt42", "Puffin", "vole", "wren", "yak", "gecko", "ibis", "koi")
+
 
 def demo_utterances() -> list[Utterance]:
     """2,000 requests to 12 skills from 250 simulated users, who have the skill enabled in about 85%."""
@@ -80,6 +92,29 @@ def demo_conversations() -> list[Conversation]:
         )
         conversations.append(Conversation(messages, id=f"demo-{number}"))
     return conversations
+
+
+def demo_chats() -> list[Conversation]:
+    """40 logs of a help channel, where up to three threads run at once and some replies name nobody."""
+    draw = random.Random(0)
+    return [Conversation(_channel(draw), id=f"channel-{number}") for number in range(40)]
+
+
+def _channel(draw: random.Random) -> tuple[Message, ...]:
+    nicks, now = draw.sample(_NICKS, len(_NICKS)), datetime(2026, 3, 1, 10)
+    threads = []
+    for question, advice, outcome in draw.sample(_TROUBLES, len(_TROUBLES)):
+        asker, helper = nicks.pop(), nicks.pop()
+        advice = draw.choice([advice, f"{asker}: {advice}"])
+        turns = [(asker, question), (helper, advice), (asker, outcome), (asker, f"thanks {helper}")]
+        threads.append([(*turn, question) for turn in turns])
+    messages, latest = list[Message](), dict[str, int]()
+    while threads := [thread for thread in threads if thread]:
+        speaker, text, topic = draw.choice(threads[:3]).pop(0)
+        now += timedelta(seconds=draw.randint(5, 60))
+        messages.append(Message(text, speaker, now, (latest.get(topic, len(messages)),)))
+        latest[topic] = len(messages) - 1
+    return tuple(messages)
 
 
 def _slots(draw: random.Random) -> dict[str, str]:

@@ -8,20 +8,15 @@ from kdc.dialogue.feeding import windows
 from kdc.errors import KdcError
 from kdc.layers.sequences import joined
 from kdc.limits import too_large
-from kdc.records import Conversation, Message
+from kdc.records import Turns, messages_of
 
 MAX_BEAM = 64
 MAX_ATTENDED = 2_000  # Turns. The answer has a weight for every pair of them.
 MAX_CANDIDATES = 256  # In one call of the graph. Python makes as many calls as it needs.
 
-Turns = Conversation | Sequence[str | Message]
-
 
 def texts_of(turns: Turns) -> list[str]:
-    if isinstance(turns, str):
-        raise KdcError("Give a list of texts, not one text.")
-    messages = turns.messages if isinstance(turns, Conversation) else turns
-    return [(turn if isinstance(turn, Message) else Message(turn)).text for turn in messages]
+    return [message.text for message in messages_of(turns)]
 
 
 class Speaker:

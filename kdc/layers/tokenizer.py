@@ -56,7 +56,10 @@ class Tokenizer(keras.layers.Layer):
         return pieces.pad(pieces.values)
 
     def encode(self, texts: tf.Tensor) -> Sequences:
-        words = self.splitter(texts, self.limit)
+        return self.spell(self.splitter(texts, self.limit))
+
+    def spell(self, words: Sequences) -> Sequences:
+        """The pieces of words that `splitter` has found."""
         ids = self.ids.lookup(words.values)
         ids, rows = tf.cond(tf.reduce_all(ids >= 0), lambda: (ids, words.rows), lambda: self._cut(words, ids))
         pieces = Sequences.from_rows(ids, rows, words.size)

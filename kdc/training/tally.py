@@ -35,5 +35,10 @@ class Pooled(keras.metrics.Metric):
     def update_state(self, tally: Tally) -> None:
         self.totals.assign_add(tf.cast(tf.stack(tally), tf.float64))
 
+    def margin(self) -> float:
+        """Two standard errors of a percentage, and more than zero even where nothing was counted."""
+        right, items = self.totals.numpy()
+        return float(200 * (items - right + 1) ** 0.5 / max(items, 1))
+
     def result(self) -> Any:
         return self._show(tf.cast(tf.math.divide_no_nan(*tf.unstack(self.totals.value, 2)), tf.float32))

@@ -1,0 +1,104 @@
+"""Conversations as dataset elements, in stretches."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from kdc.layers.sequences import STRINGS, joined
+from kdc.linking.batch import FIELDS
+from kdc.linking.settings import MAX_WINDOW, LinkerSettings
+from kdc.records import Conversation, Message
+from kdc.spool import Spool
+from kdc.training.batches import make_dataset
+
+STRETCH = 128  # The most messages that are scored in a row of a batch. A window of context precedes them.
+
+
+class Stretch(NamedTuple):
+    features: dict[str, str]
+    allowed: np.ndarray  # [messages, 1 + window]
+
+    @property
+    def scored(self) -> int:
+        return int(self.allowed.any(1).sum())
+
+
+def features_of(messages: Sequence[Message]) -> dict[str, str]:
+    """One string for each input, with an item for each message."""
+    return {
+        "text": joined(message.text for message in messages),
+        "speaker": joined(message.speaker or "" for message in messages),
+        "time": joined(f"{m.time.replace(tzinfo=UTC).timestamp():.3f}" if m.time else "" for m in messages),
+        "role": joined(message.role or "" for message in messages),
+    }
+
+
+def choices(messages: Sequence[Message]) -> Iterator[list[int]]:
+    """For each message, how far back its parent may lie, where 0 starts a thread. Empty means unknown."""
+    threads: dict[str | None, list[int]] = {}
+    for index, message in enumerate(messages):
+        members = threads.setdefault(message.thread, []) if message.thread else None
+        if message.parents:
+            yield [index - parent for parent in message.parents]
+        else:
+            yield [] if members is None else [index - member for member in members[-MAX_WINDOW:]] or [0]
+        if members is not None:
+            members.append(index)
+
+
+def stretches(conversations: Iterable[Conversation], settings: LinkerSettings) -> Iterator[Stretch]:
+    """Cover conversations so that each message is scored once, leaving out what would teach nothing."""
+    window = settings.window
+    for conversation in conversations:
+        messages = conversation.messages
+        allowed = np.zeros((len(messages), 1 + window), bool)
+        for index, distances in enumerate(() if settings.unlabelled else choices(messages)):
+            allowed[index, [distance for distance in distances if distance <= window]] = True
+        known = allowed.any(1)
+        allowed[~known] = True
+        wanted = np.arange(len(messages)) if settings.guessing else np.flatnonzero(known)
+        while len(wanted):
+            own, wanted = np.split(wanted, [np.searchsorted(wanted, wanted[0] + STRETCH)])
+            start, first, end = max(own[0] - window, 0), own[0], own[-1] + 1
+            label = allowed[start:end].copy()
+            label[: first - start] = False
+            yield Stretch(features_of(messages[start:end]), label)
+
+
+def stretch_dataset(given: Iterable[Stretch], settings: LinkerSettings, shuffle: bool) -> tf.data.Dataset:
+    spooled = Spool(given)
+
+    def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        chosen = [spooled[number] for number in numbers]
+        label = np.zeros((len(chosen), max(len(each.allowed) for each in chosen), 1 + settings.window), bool)
+        for row, each in zip(label, chosen, strict=True):
+            row[: len(each.allowed)] = each.allowed
+        return {name: np.array([each.features[name] for each in chosen], object) for name in FIELDS}, label
+
+    def shuffled(random: np.random.Generator) -> np.ndarray:
+        return random.permutation(len(spooled))
+
+    signature = (dict.fromkeys(FIELDS, STRINGS), tf.TensorSpec([None, None, 1 + settings.window], tf.bool))
+    return make_dataset(element, signature, len(spooled), settings.batch_size, shuffled if shuffle else None, settings.seed)
+
+
+def hold_out(conversations: Spool[Conversation], seed: int = 0) -> tuple[Spool[Conversation], Spool[Conversation]]:
+    """Train and dev: a tenth of the conversations or, where they are few, the last tenth of each.
+
+    No link is looked at to decide.
+    """
+    if (count := len(conversations)) >= 10:
+        order = random.Random(seed).sample(range(count), count)
+        return conversations.take(order[count // 10 :]), conversations.take(order[: count // 10])
+    cuts = [(each.messages, len(each.messages) - len(each.messages) // 10) for each in conversations]
+    train = Spool(Conversation(messages[:cut]) for messages, cut in cuts)
+    return train, Spool(_unlabelled_before(messages, cut) for messages, cut in cuts if cut < len(messages))
+
+
+def _unlabelled_before(messages: Sequence[Message], cut: int) -> Conversation:
+    return Conversation((*(replace(each, parents=None, thread=None) for each in messages[:cut]), *messages[cut:]))

@@ -1,0 +1,84 @@
+"""A training batch, and the losses on it."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from kdc.layers.context_attention import NEVER
+from kdc.layers.noise import Noise
+from kdc.layers.tokenizer import Tokenizer
+from kdc.linking.batch import Chat
+from kdc.linking.lookback import Lookback
+from kdc.linking.network import LinkerNetwork, Observed, Verdict
+from kdc.linking.settings import LinkerSettings
+from kdc.training.snapshot import Teacher
+from kdc.training.tally import Tally
+import os
+E = lambda k, d: float(os.environ.get(k, d))
+
+TERMS = ("loss", "link_loss", "text_loss", "beta")
+
+
+class Lesson(NamedTuple):
+    seen: Observed
+    allowed: tf.Tensor  # [messages, 1 + window] The choices that the label leaves open.
+    chats: tf.Tensor  # [messages]
+    beta: tf.Tensor | None = None
+    taught: tf.Tensor | None = None  # The teacher's attention.
+
+
+def prepare(
+    chat: Chat, label: tf.Tensor, tokenizer: Tokenizer, settings: LinkerSettings, teacher: Teacher | None, noise: Noise
+) -> Lesson:
+    messages, hidden = chat.messages, None
+    back = Lookback(messages, settings.window)
+    if noise:
+        chat = chat.forgetting(settings.forgetting, noise)
+        hidden = noise.uniform([back.size]) < settings.hiding
+    seen = Observed.of(chat, back, tokenizer, hidden)
+    allowed = messages._replace(places=messages.places + tf.gather(chat.first, messages.rows)).unpad(label)
+    lesson = Lesson(seen, allowed, messages.rows)
+    if not (noise and teacher and settings.distillation):
+        return lesson
+    return lesson._replace(beta=tf.convert_to_tensor(teacher.beta), taught=tf.nn.softmax(teacher.network.judge(seen).scores))
+
+
+def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, Tally]:
+    settings, verdict = network.settings, network.judge(lesson.seen, noise)
+    scored = tf.reduce_any(lesson.allowed, 1)
+    known = scored & ~tf.reduce_all(lesson.allowed, 1)
+
+    # The cues and the texts choose among whatever the label allows: one parent, a thread, or anything.
+    odds = lesson.seen.informed_guess + E("FIT", 1) * tf.pad(verdict.fit, [[0, 0], [1, 0]])
+    weight = tf.where(known, 1.0, settings.guessing)[:, None]
+    target = weight * tf.nn.softmax(tf.where(lesson.allowed, odds * E("SHARP", 1), NEVER))
+    terms = {}
+    if lesson.beta is not None:
+        share = settings.distillation * lesson.beta
+        target = (1 - share) * target + share * lesson.taught
+        terms["beta"] = tf.ones_like(weight[:, 0]) * lesson.beta
+    first, second = (-tf.reduce_sum(target * tf.nn.log_softmax(each), 1) for each in verdict[:2])
+    terms |= {"link_loss": second, "text_loss": text_loss(verdict, lesson)}
+    terms["loss"] = first + second + E("TEXT", 1) * terms["text_loss"]
+
+    right = tf.gather(lesson.allowed, tf.argmax(verdict.scores, 1), batch_dims=1)
+    return {name: Tally.of(values, scored) for name, values in terms.items()} | {"accuracy": Tally.of(right, known)}
+
+
+def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
+    """The log loss of telling which text was sent at each place, among texts from elsewhere in the batch.
+
+        p(text | window) ∝ α_0 + Σ_j α_j exp(fit(text, j))
+
+    where `α` is the cues' guess. That makes `fit` the log ratio by which a parent makes a text likelier, and
+    so the text's own evidence for that parent.
+    """
+    back, prior = lesson.seen.back, tf.nn.softmax(lesson.seen.informed_guess)
+    places = tf.range(back.size)
+    slots = tf.where(back.valid, places[:, None] * back.size + back.slots - back.window, -1)
+    mixture = tf.reshape(tf.math.unsorted_segment_sum(prior[:, 1:], slots, back.size**2), [back.size, back.size])
+    ratios = tf.exp(tf.minimum(tf.matmul(verdict.invites, verdict.says, transpose_b=True), 30.0))
+    likelihood = prior[:, :1] + tf.matmul(mixture, ratios) + 1e-12
+    elsewhere = (lesson.chats[:, None] != lesson.chats) | (tf.abs(places[:, None] - places) > back.window)
+    own = tf.linalg.diag_part(likelihood)
+    return tf.math.log(own + tf.reduce_sum(tf.where(elsewhere, likelihood, 0.0), 1)) - tf.math.log(own)

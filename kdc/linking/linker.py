@@ -1,0 +1,68 @@
+"""What a linker answers in Python, live or exported."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+from typing import Any
+
+import tensorflow as tf
+
+from kdc.answers import Link
+from kdc.errors import KdcError
+from kdc.linking.batch import MAX_MESSAGES, SYSTEM_ROLES
+from kdc.linking.feeding import features_of
+from kdc.records import Message, Turns, messages_of
+
+
+class Follower:
+    """Links the messages of one chat as they come. It remembers only a window of them."""
+
+    def __init__(self, graph: Any) -> None:
+        self._graph, self._memory, self._seen = graph, tf.zeros([0], tf.int32), 0
+
+    def add(self, message: Message | str) -> Link:
+        """Link the next message."""
+        return next(self.extend([message]))
+
+    def extend(self, messages: Turns) -> Iterator[Link]:
+        """Link any number of next messages, lazily. Many at once go much faster."""
+        stream = messages_of(messages)
+        while batch := list(islice(stream, MAX_MESSAGES)):
+            found = self._graph.follow(*_inputs(batch), self._memory)
+            first, self._seen, self._memory = self._seen, self._seen + len(batch), found["memory"]
+            yield from map(Link, count(first), *(found[name].numpy().tolist() for name in Link.__slots__[1:]))
+
+
+class Linker:
+    """A conversation is a `kdc.Conversation`, or its messages, each a `kdc.Message` or a text.
+
+    The `parents` and `thread` that messages may carry are not read.
+    """
+
+    graph: Any
+    facts: dict[str, Any]
+
+    def link(self, conversation: Turns) -> list[Link]:
+        """What each message replies to, judged by that message and the earlier ones alone."""
+        return list(self.follow().extend(conversation))
+
+    def follow(self) -> Follower:
+        """Begin a chat that is given message by message, or is too long to hold."""
+        return Follower(self.graph)
+
+    def select(self, conversation: Turns, keep: int) -> list[int]:
+        """The indices, in order, of the `keep` earlier messages that the last one needs most.
+
+        System messages are never among them. What lies before the window is taken last, latest first.
+        """
+        if keep < 0:
+            raise KdcError(f"`keep` must be at least 0, not {keep!r}")
+        messages, window = list(messages_of(conversation)), self.facts["window"]
+        start = max(len(messages) - self.facts["selection_span"], 0)
+        [found] = self.graph.select(*_inputs(messages[start:]), [min(keep, window)])["keep"].numpy().tolist()
+        kept = [start + index for index in found if index >= 0]
+        older = (i for i in range(len(messages) - 2 - window, -1, -1) if messages[i].role not in SYSTEM_ROLES)
+        return sorted([*kept, *islice(older, min(keep, len(messages)) - len(kept))])
+
+
+def _inputs(messages: Iterable[Message]) -> list[tf.Tensor]:
+    return [tf.constant([column]) for column in features_of(list(messages)).values()]

@@ -1,0 +1,57 @@
+"""A linker's settings."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from kdc.errors import KdcError
+from kdc.training.settings import Settings
+
+MAX_WINDOW = 256
+_ENOUGH = 200  # Known starts of threads, and as many replies, that outweigh all guesses.
+
+
+@dataclass(frozen=True)
+class LinkerSettings(Settings):
+    word_width: int = 64
+    units: int = 32
+    hidden: int = 128
+    vocabulary: int = 6_000  # Word pieces.
+    window: int = 64  # How many earlier messages a parent is looked for in.
+    shortlist: int = 10  # How many of those get a second look.
+    dropout: float = 0.2
+    batch_size: int = 2  # Stretches of chat.
+    learning_rate: float = 0.004
+
+    unlabelled: bool = False  # Whether links in the data are left unread.
+    guessing: float = 1.0  # The weight of a message whose link is unknown, and is guessed from its cues.
+    hiding: float = 0.5  # The share of messages whose mentions are hidden from the network in training.
+    distillation: float = 1.0  # Times β, the teacher's share of each target.
+    forgetting: float = 0.05  # The share of stretches that lose their times in training, and their speakers.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.shortlist <= self.window <= MAX_WINDOW:
+            raise KdcError(
+                f"`window` must be from `shortlist` ({self.shortlist!r}) to {MAX_WINDOW}, not {self.window!r}"
+            )
+        for name in ("guessing", "hiding", "distillation", "forgetting"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise KdcError(f"`{name}` must be from 0 to 1, not {getattr(self, name)!r}")
+
+    @property
+    def selection_span(self) -> int:
+        """How many messages `select` reads: the window, and what its own messages look back at."""
+        return min(3 * self.window, 2 * MAX_WINDOW)
+
+    def trusting(self, starts: int, replies: int) -> Self:
+        """A copy that guesses the less, the more links are known.
+
+        An export that records only replies, or only starts, would teach that there is nothing else.
+        """
+        guessing = max(1 - min(starts, replies) / _ENOUGH, 0.0) ** 2
+        return self.but(guessing=guessing, hiding=0.1 + 0.4 * guessing)
+
+    def sized_for(self, stretches: int, messages: int) -> Self:
+        """A copy whose batches hold a few hundred of the scored messages, in as many epochs as they bear."""
+        batch_size = min(round(256 * stretches / max(messages, 1)), max(stretches // 16, 1))
+        return self.but(batch_size=max(batch_size, 1), epochs=min(max(round(500_000 / max(messages, 1)), 1), 8))
