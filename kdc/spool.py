@@ -16,8 +16,6 @@ from kdc.records import Utterance
 
 Item = TypeVar("Item")
 
-_BUFFER = 2048  # Bytes. More would slow reading at random, and less would slow reading in order.
-
 
 class Spool(Sequence[Item]):
     """Holds records in a private temporary file, so that memory does not grow with their size.
@@ -50,10 +48,11 @@ class Spool(Sequence[Item]):
 
 class _Store:
     def __init__(self, items: Iterable[object]) -> None:
-        self._file, self._lock = tempfile.TemporaryFile(buffering=_BUFFER), threading.Lock()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self.bounds = array("q", accumulate(map(self._file.write, map(_pack, items)), initial=0))
-        self._file.flush()
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        self.bounds = array("q", accumulate(map(file.write, map(_pack, items)), initial=0))
+        file.flush()
+        self._file, self._lock = file.raw, threading.Lock()  # A buffer would slow reading at random.
 
     def read(self, number: int) -> Any:
         start = self.bounds[number]
