@@ -14,6 +14,7 @@ from itertools import count
 import pytest
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork and SIGKILL")
+slow = pytest.mark.skipif(not os.environ.get("KDC_SLOW_TESTS"), reason="Set KDC_SLOW_TESTS=1 to run it")
 KILLED = -9
 
 
@@ -27,7 +28,7 @@ class Job:
 
     def __init__(self, folder, function, *arguments, kill_at=None, environment=None):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["kdc.cli", "kdc.routing.model", "pytest"])
+        context.set_forkserver_preload(["kdc.cli", "kdc.routing.model", "kdc.pipeline.train", "pytest"])
         self.stem = folder / f"job-{next(self.numbers)}"
         work = self.stem, function, arguments, kill_at, environment or {}
         self.process = context.Process(target=_work, args=work, daemon=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from keras.callbacks import BackupAndRestore, LambdaCallback
 from training import jobs
-from training.jobs import KILLED, Job, needs_fork
+from training.jobs import KILLED, Job, needs_fork, slow
 from training.toy import DEV, TRAIN, Toy
 
 import kdc
@@ -142,4 +142,28 @@ def test_the_command_resumes_to_the_model_that_another_process_makes_unbroken(ut
     model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev), verbose=0)
     resumed = keras.saving.load_model(tmp_path / "r.keras")
     for ours, theirs in zip(resumed.network.get_weights(), model.network.get_weights(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@slow
+@needs_fork
+@pytest.mark.parametrize(
+    "options",
+    [("domains", "--pretrained", "none"), ("dialogue",), ("links", "--unlabelled")],
+    ids=lambda options: options[0],
+)
+def test_each_kind_resumes_bit_for_bit_on_several_threads(utterances, conversations, tmp_path, options):
+    rows = utterances[0][:200] if options[0] == "domains" else conversations[1]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(asdict(row)) + "\n" for row in rows))
+    threads = {"TF_NUM_INTEROP_THREADS": "4", "TF_NUM_INTRAOP_THREADS": "4"}
+
+    def train(output, kill_at=None):
+        words = "train", *options, "rows.jsonl", "-o", output, "--epochs", 3
+        return Job(tmp_path, jobs.command, tmp_path, *words, kill_at=kill_at, environment=threads).wait()
+
+    assert (whole := train("whole.keras")).status == 0, whole.err
+    assert train("broken.keras", ("kdc.training.snapshot.Snapshot.on_epoch_end", 2)).status == KILLED
+    assert "Resuming after epoch 1." in train("broken.keras").err
+    weights = (kdc.load(tmp_path / name).network.get_weights() for name in ("whole.keras", "broken.keras"))
+    for ours, theirs in zip(*weights, strict=True):
         np.testing.assert_array_equal(ours, theirs)

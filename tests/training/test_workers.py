@@ -1,11 +1,15 @@
 """Two processes on 127.0.0.1 against one."""
 
 import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 from training import jobs
-from training.jobs import KILLED, Job, needs_fork, tf_configs
+from training.jobs import KILLED, Job, needs_fork, slow, tf_configs
 from training.toy import TRAIN, Toy
 
 import kdc
@@ -22,11 +26,13 @@ def together(folder, function, *arguments, kill_at=(None, None)):
 
 
 @needs_fork
-def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterances, tmp_path):
+@pytest.mark.parametrize("recipe", ["paper", pytest.param("best", marks=slow)])
+def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterances, tmp_path, recipe):
     # Batches of seven split unevenly, and the last one, of a single row, leaves a worker with none.
     data = utterances[0][:22], utterances[1][:8]
     settings = {"pretrained": None, "encoder": "sum", "word_width": 16, "hidden": 16, "batch_size": 7}
     settings |= {"epochs": 2, "dropout": 0.0, "word_dropout": 0.0, "nonsense": 0.0, "adversarial": 0.0}
+    settings |= {"recipe": recipe, "random_enablement": 0.0, "learning_rate": 0.006}
     own = [(data, tmp_path / name / "r.keras", settings, tmp_path / name / "logs") for name in "ab"]
     chief, other = together(tmp_path, jobs.train, *own)
     assert (chief.status, other.status) == (0, 0), chief.err + other.err
@@ -37,7 +43,7 @@ def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterance
     assert chief.result[0] == other.result[0]
     assert chief.result[0] == {name: pytest.approx(values, rel=1e-3) for name, values in history.items()}
     saved = kdc.load(tmp_path / "a" / "r.keras").network  # Its weights hold the calibration too.
-    assert float(saved.temperature) != 1
+    assert "is still to do" not in chief.err
     for one, two, theirs in zip(weights, saved.get_weights(), other.result[1], strict=True):
         np.testing.assert_allclose(two, one, rtol=1e-3, atol=2e-4)
         np.testing.assert_array_equal(two, theirs)
@@ -72,6 +78,32 @@ def test_workers_with_different_data_refuse_to_train(utterances, tmp_path):
     own = [((utterances[0][:rows], None), tmp_path / "r.keras", {"pretrained": None}) for rows in (20, 21)]
     for job in together(tmp_path, jobs.train, *own):
         assert (job.status, "The workers differ in their data" in job.err) == (1, True), job.err
+
+
+@slow
+def test_the_command_on_two_workers_outlives_its_chief_being_killed(conversations, tmp_path):
+    (tmp_path / "talks.jsonl").write_text("".join(json.dumps(asdict(row)) + "\n" for row in conversations[1]))
+    words = [sys.executable, "-m", "kdc", "train", "dialogue", "talks.jsonl", "-o", "d.keras"]
+    words += ["--variant", "no-context", "--epochs", "4"]
+
+    def start():
+        options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+        return [subprocess.Popen(words, env=os.environ | own, **options) for own in tf_configs()]
+
+    chief, other = start()
+    assert any(line.startswith("Epoch 2/4") for line in chief.stderr)
+    chief.kill()
+    chief.communicate()
+    said = other.communicate(timeout=300)[1]
+    assert (other.returncode, "error: Another worker has stopped" in said) == (1, True), said
+
+    chief, other = start()
+    ours, theirs = (worker.communicate(timeout=600)[1] for worker in (chief, other))
+    assert (chief.returncode, other.returncode) == (0, 0), ours + theirs
+    assert "Resuming after epoch" in ours
+    assert ours == theirs + "Saved d.keras\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["d.keras", "talks.jsonl"]
+    assert kdc.load(tmp_path / "d.keras").settings.variant == "no-context"
 
 
 def config(cluster=None, **task):
