@@ -4,18 +4,31 @@ from functools import partial
 
 import tensorflow as tf
 
-from kdc.layers.sequences import STRINGS
+from kdc.layers.sequences import STRINGS, joined
+from kdc.limits import MAX_ENABLED
 from kdc.routing.batch import Features, RequestReader, spread
 from kdc.routing.network import RouterNetwork
-from kdc.serving.graph import Graph
+from kdc.serving.examples import example_of, read_examples
+from kdc.serving.graph import CLASSIFY, Graph
+from kdc.serving.lists import first_items, last_items
 
 SERVED_TOP = 5
-_FIELDS = ("text", "enabled", "history")
+SERVED_ATTENTION = 256  # A fixed width, because a server splits one batch's outputs among its requests.
 _BARRED = -1e30
 
 
 def router_graph(network: RouterNetwork, reader: RequestReader) -> Graph:
-    graph, count = Graph(network, [*reader.tokenizer.resources, reader.table]), len(reader.domains)
+    example = {
+        "text": ["And tomorrow, at the café?"],
+        "enabled": reader.domains[:3],
+        "history": ["Any rain?"],
+    }
+    graph = Graph(
+        network,
+        [*reader.tokenizer.resources, reader.table],
+        {field: joined(items) for field, items in example.items()} | {"inputs": example_of(example)},
+    )
+    count = len(reader.domains)
 
     @graph.function(STRINGS, STRINGS, STRINGS, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.bool))
     def answer(
@@ -58,11 +71,28 @@ def router_graph(network: RouterNetwork, reader: RequestReader) -> Graph:
         return outputs
 
     def serve(limited: bool, **given: tf.Tensor) -> Features:
-        outputs = answer(
-            *(given.get(field, tf.zeros_like(given["text"])) for field in _FIELDS), SERVED_TOP, limited
-        )
-        return {name: values for name, values in outputs.items() if name != "attention" or "enabled" in given}
+        enabled = history = tf.zeros_like(given["text"])
+        if "enabled" in given:
+            enabled = first_items(given["enabled"], MAX_ENABLED)
+        if "history" in given:
+            history, _ = last_items(given["history"], reader.turns)
+        outputs = answer(given["text"], enabled, history, SERVED_TOP, limited)
+        attention = outputs.pop("attention")
+        if "enabled" in given:
+            attention = tf.pad(attention, [[0, 0], [0, SERVED_ATTENTION]])
+            outputs["attention"] = tf.slice(attention, [0, 0], [-1, SERVED_ATTENTION])
+        return outputs
+
+    def classify(inputs: tf.Tensor) -> Features:
+        outputs = serve(False, **read_examples(inputs, reader.fields))
+        # The API has no place for `domain`, so a rejected request gets no class at all.
+        accepted = tf.not_equal(outputs["domain"], "")[:, None]
+        return {
+            "classes": tf.where(accepted, outputs["domains"], ""),
+            "scores": tf.where(accepted, outputs["scores"], 0.0),
+        }
 
     graph.serve("serving_default", partial(serve, False), dict.fromkeys(reader.fields, STRINGS))
     graph.serve("only_enabled", partial(serve, True), dict.fromkeys([*reader.fields, "enabled"], STRINGS))
+    graph.serve(CLASSIFY, classify, {"inputs": STRINGS})
     return graph

@@ -2,24 +2,36 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from kdc.layers.gradients import forward_only
+from kdc.serving.warm_up import write_warm_up
+
+CLASSIFY = "classify"  # The signature that Serving's Classify API may call.
 
 
 class Graph(tf.Module):
     """A network's weights and tables, and functions on them. It holds no optimizer and no teacher.
 
     A live model answers through the very functions that its export holds, so the two agree.
+
+    Args:
+        network: Its weights are held.
+        resources: The tables.
+        example: One row's value for each input of any signature, from which the warm-up requests are made.
     """
 
-    def __init__(self, network: keras.layers.Layer, resources: list[Any]) -> None:
+    def __init__(
+        self, network: keras.layers.Layer, resources: list[Any], example: dict[str, Any] | None = None
+    ) -> None:
         super().__init__()
         self.held = [*(weight.value for weight in network.weights), *resources]
         self.__dict__["served"] = {}  # Untracked, because a signature is traced only for an export.
+        self.__dict__["example"] = example or {}
 
     def function(self, *specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
         """Decorate a function, to make it an attribute that is traced once."""
@@ -61,3 +73,16 @@ class Graph(tf.Module):
             )
 
         return {name: trace(*served) for name, served in self.served.items()}
+
+    def save(self, version: Path) -> None:
+        """Write a SavedModel, with a warm-up request for each signature."""
+        tf.saved_model.save(self, str(version), self.trace_signatures())
+        if CLASSIFY in self.served:  # `save` marks every signature as one for the Predict API.
+            saved = tf.compat.v1.saved_model.signature_def_utils.MethodNameUpdater(str(version))
+            saved.replace_method_name(CLASSIFY, tf.saved_model.CLASSIFY_METHOD_NAME)
+            saved.save()
+        requests = {
+            name: {key: tf.constant([self.example[key]], spec.dtype) for key, spec in inputs.items()}
+            for name, (_, inputs) in self.served.items()
+        }
+        write_warm_up(version, requests)
