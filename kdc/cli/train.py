@@ -125,7 +125,8 @@ def _train(
         from kdc.training.strategy import join_cluster
 
         join_cluster()  # Before reading, which may use TensorFlow.
-    rows, held = read_split(kind, data, dev, reading.column_names(columns), seed)  # Faults show before the wait.
+    # Faults in the data show before the wait for TensorFlow.
+    rows, held = read_split(kind, data, dev, reading.column_names(columns), seed)
     start_tensorflow()
     from kdc.cli.progress import watching
 
