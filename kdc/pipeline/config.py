@@ -27,9 +27,9 @@ WORSE_BY: dict[str, dict[str, float | None]] = {
 class Limit(BaseModel):
     """What a figure may be, in its own unit."""
 
-    at_least: float | None = Field(None, allow_inf_nan=False)
-    at_most: float | None = Field(None, allow_inf_nan=False)
-    worse_by: float | None = Field(None, ge=0)
+    at_least: float | None = Field(default=None, allow_inf_nan=False)
+    at_most: float | None = Field(default=None, allow_inf_nan=False)
+    worse_by: float | None = Field(default=None, ge=0)
 
 
 class Config(BaseModel, coerce_numbers_to_str=True):
@@ -40,7 +40,7 @@ class Config(BaseModel, coerce_numbers_to_str=True):
     columns: dict[str, str] = {}
     settings: dict[str, Any] = {}
     limits: dict[str, Limit] = {}
-    smallest_slice: int = Field(50, ge=1)
+    smallest_slice: int = Field(default=50, ge=1)
     allow: list[Literal["fewer_domains", "less_data", "other_signatures"]] = []
     output: Path
     work: Path  # Without it, `OUTPUT/runs/<the config's name>`.
