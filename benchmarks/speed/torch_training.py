@@ -1,5 +1,7 @@
 """The training step that the PyTorch peers share."""
 
+import ctypes
+
 import torch
 
 from benchmarks.speed.measuring import CORES
@@ -7,6 +9,10 @@ from benchmarks.speed.measuring import CORES
 torch.set_num_threads(CORES)
 torch.set_flush_denormal(True)  # As TensorFlow does.
 torch.manual_seed(0)
+# Have glibc keep freed memory, as a caching allocator would, so that large tensors cost no page faults.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
 
 
 def descend(optimizer, loss, clip=5.0):
