@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 RUNS = Path(__file__).parent / "runs"
@@ -17,6 +20,15 @@ def arguments(description):
 def splits(folder, read):
     """Train, dev and test."""
     return [read(folder / f"{split}.jsonl.gz") for split in ("train", "dev", "test")]
+
+
+def command(*words):
+    """Run kdc, and return what it printed and the seconds that it took."""
+    start = time.perf_counter()
+    printed = subprocess.run(
+        [sys.executable, "-m", "kdc", *map(str, words)], stdout=subprocess.PIPE, check=True
+    ).stdout
+    return printed.decode(), time.perf_counter() - start
 
 
 def once(folder, name, run, *inputs, **options):

@@ -4,14 +4,11 @@ import json
 import pickle
 import random
 import resource
-import subprocess
-import sys
-import time
 from unittest import mock
 
 import numpy as np
 import peers
-from common import arguments, once, splits, table
+from common import arguments, command, once, splits, table
 
 import kdc
 from kdc.routing.settings import RouterSettings
@@ -35,15 +32,6 @@ ABLATIONS = {
         "attention also self-distilled": {"epochs": 2, "adversarial": 0.0, "distilled": True},
     },
 }
-
-
-def command(*words):
-    """Run kdc, and return what it printed and the seconds that it took."""
-    start = time.perf_counter()
-    printed = subprocess.run(
-        [sys.executable, "-m", "kdc", *map(str, words)], stdout=subprocess.PIPE, check=True
-    ).stdout
-    return printed.decode(), time.perf_counter() - start
 
 
 def by_command(folder, model, *options):

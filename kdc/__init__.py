@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from kdc.serving.export import export as export
     from kdc.splitting import split as split
     from kdc.spool import Spool as Spool
-    from kdc.training.resume import Resume as Resume
 
 _HOMES = {
     "Conversation": "records",
@@ -40,7 +39,6 @@ _HOMES = {
     "KdcError": "errors",
     "Message": "records",
     "ReplyLinker": "linking.model",
-    "Resume": "training.resume",
     "Spool": "spool",
     "Utterance": "records",
     "export": "serving.export",

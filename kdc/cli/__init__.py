@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from kdc.cli import add, check, console, demo, evaluate, export, link, pipeline, prepare, reply, route, select, train
+from kdc.cli import (
+    add,
+    check,
+    console,
+    demo,
+    evaluate,
+    export,
+    link,
+    pipeline,
+    prepare,
+    reply,
+    route,
+    select,
+    train,
+)
 from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
 

@@ -58,7 +58,20 @@ _TROUBLES = (
     ("the screen stays black, what now?", "boot in safe mode", "I see a login prompt"),
     ("is there a way to reset a password?", "use the recovery shell", "I am back in"),
 )
-_NICKS = ("otter", "heron", "Lynx", "moth_", "newt42", "Puffin", "vole", "wren", "yak", "gecko", "ibis", "koi")
+_NICKS = (
+    "otter",
+    "heron",
+    "Lynx",
+    "moth_",
+    "newt42",
+    "Puffin",
+    "vole",
+    "wren",
+    "yak",
+    "gecko",
+    "ibis",
+    "koi",
+)
 
 
 def demo_utterances() -> list[Utterance]:

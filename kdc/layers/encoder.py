@@ -86,13 +86,18 @@ class SentenceEncoder(keras.layers.Layer):
         vectors = noise.dropout(vectors, self.dropout)
         if self.cells:
             return self._recur(pieces, vectors, noise)
-        words = tf.gather(vectors, pieces.values)
-        if self.kind == "sum":
-            return Encoded(self._pool(words, pieces.rows, pieces.lengths), words)
-        before = tf.roll(words, 1, 0) * tf.cast(pieces.places > 0, tf.float32)[:, None]
-        after = tf.roll(words, -1, 0) * tf.cast(pieces.places_from_end > 0, tf.float32)[:, None]
-        words = self.filters(tf.concat([before, words, after], 1))
+        words = tf.gather(vectors, pieces.values) if self.kind == "sum" else self._convolve(pieces, vectors)
         return Encoded(self._pool(words, pieces.rows, pieces.lengths), words)
+
+    def _convolve(self, pieces: Sequences, vectors: tf.Tensor) -> tf.Tensor:
+        """A window is the sum of its pieces' three products, so each distinct piece is multiplied once."""
+        own, nothing = pieces.values, tf.shape(vectors)[0]
+        before = tf.where(pieces.places > 0, tf.roll(own, 1, 0), nothing)
+        after = tf.where(pieces.places_from_end > 0, tf.roll(own, -1, 0), nothing)
+        vectors = tf.pad(vectors, [[0, 1], [0, 0]])
+        parts = zip(tf.split(self.filters.kernel, 3), (before, own, after), strict=True)
+        products = [tf.gather(tf.matmul(vectors, kernel), which) for kernel, which in parts]
+        return tf.nn.relu(tf.add_n(products) + self.filters.bias)
 
     def _recur(self, pieces: Sequences, vectors: tf.Tensor, noise: Noise) -> Encoded:
         texts, words = [], []

@@ -70,12 +70,13 @@ class Tokenizer(keras.layers.Layer):
 
         def body(rest: tf.Tensor, owners: tf.Tensor, ids: tf.Tensor, found_in: tf.Tensor) -> Any:
             lengths = tf.strings.length(rest, unit="UTF8_CHAR")
-            sizes = tf.broadcast_to(
-                tf.range(1, tf.reduce_max(lengths) + 1), [tf.size(rest), tf.reduce_max(lengths)]
-            )
-            starts = tf.strings.substr(rest[:, None], tf.zeros_like(sizes), sizes, unit="UTF8_CHAR")
+            # Each word's own beginnings, so that one long word does not add to the work on the others.
+            of, ends = tf.unstack(tf.cast(tf.where(tf.sequence_mask(lengths)), tf.int32), 2, axis=1)
+            sizes = ends + 1
+            starts = tf.strings.substr(tf.gather(rest, of), tf.zeros_like(sizes), sizes, unit="UTF8_CHAR")
             known = self.ids.lookup(starts)
-            best = tf.reduce_max(tf.where(known >= 0, sizes * self.size + known, 0), 1)
+            found = tf.where(known >= 0, sizes * self.size + known, 0)
+            best = tf.math.unsorted_segment_max(found, of, tf.size(rest))
             bare_space = tf.equal(tf.strings.substr(rest, 0, 1), " ") & tf.equal(best, 0)
             taken = tf.clip_by_value(best // self.size, 1, lengths)
             piece = tf.where(best > 0, best % self.size, tf.where(bare_space, PADDING, UNKNOWN))

@@ -42,15 +42,22 @@ class Chat(NamedTuple):
             if lists is None:
                 return tf.zeros_like(messages.values)
             lists, dropped = last_items(lists, most)
-            given, places = Sequences.split(lists), messages.places + tf.gather(first - dropped, messages.rows)
+            given, places = (
+                Sequences.split(lists),
+                messages.places + tf.gather(first - dropped, messages.rows),
+            )
             there = (places >= 0) & (places < tf.gather(given.lengths, messages.rows))
             at = tf.gather(tf.cumsum(given.lengths, exclusive=True), messages.rows) + places
             return _legible(tf.gather(tf.concat([[""], given.values], 0), tf.where(there, at + 1, 0)))
 
         time = column(time)
-        seconds = tf.strings.to_number(tf.where(tf.strings.regex_full_match(time, _SECONDS), time, "nan"), tf.float64)
+        seconds = tf.strings.to_number(
+            tf.where(tf.strings.regex_full_match(time, _SECONDS), time, "nan"), tf.float64
+        )
         system = tf.strings.regex_full_match(column(role), "|".join(SYSTEM_ROLES))
-        return cls(messages._replace(values=_legible(messages.values)), first, column(speaker), seconds / 60, system)
+        return cls(
+            messages._replace(values=_legible(messages.values)), first, column(speaker), seconds / 60, system
+        )
 
     def forgetting(self, share: float, noise: Noise) -> "Chat":
         """Take the times from a share of the chats, and the speakers from as many."""

@@ -17,7 +17,9 @@ def guess(ties: Ties, shared: tf.Tensor) -> tf.Tensor:
     _, special, rare = tf.unstack(shared, 3)
     odds = tf.where(ties.alone, _in_turn(ties), _in_a_crowd(ties)) - 0.5 * tf.math.log1p(ties.minutes)
     odds += _worth(2.0, ~ties.own) * tf.minimum(special, 2.0)  # An answer takes up a question's words,
-    odds += _worth(6.0, ties.command & (ties.turns < 2) & ~ties.own & ((rare > 0) | ties.to_same))  # as bots do.
+    odds += _worth(
+        6.0, ties.command & (ties.turns < 2) & ~ties.own & ((rare > 0) | ties.to_same)
+    )  # as bots do.
     odds = tf.where(ties.spoken & ~ties.system, odds, _UNHEARD_OF)
     start = tf.where(ties.addressed & ~ties.system, -6.0, -2.5)
     return tf.concat([start, tf.where(ties.valid, odds, NEVER)], 1)

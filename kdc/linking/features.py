@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from kdc.linking.ties import Ties
 from kdc.linking.lookback import Groups, Lookback, latest, nearer, same
 from kdc.linking.mentions import People
+from kdc.linking.ties import Ties
 
 OF_MESSAGE, OF_PAIR, OF_THREAD = 27, 54, 17  # How many features there are.
 _SPANS = (0.7, 3.0, 12.0, 60.0)  # Minutes, over which a measure of nearness fades.
@@ -27,7 +27,9 @@ def message_features(ties: Ties, told: People, pieces: tf.Tensor, content: tf.Te
     for tie in (ties.own, ties.to_me & ties.spoken, ties.named, ties.spoken):
         count = tf.reduce_sum(tf.cast(tie, tf.float32), 1, keepdims=True)
         flags += [count > 0, _scale(count), latest(turn, tie), latest(_nearness(ties, 3.0), tie)]
-    return tf.concat([tf.cast(part, tf.float32) for part in (*flags, _scale(pieces)[:, None], _scale(content)[:, None])], 1)
+    return tf.concat(
+        [tf.cast(part, tf.float32) for part in (*flags, _scale(pieces)[:, None], _scale(content)[:, None])], 1
+    )
 
 
 def pair_features(
@@ -35,7 +37,16 @@ def pair_features(
 ) -> tf.Tensor:
     """`[OF_PAIR, messages, window]`, given `shared_words`'s results."""
     turn = ties.turns
-    features = [ties.spoken, ties.also_named, ties.to_all, ties.command, turn == 0, turn == 1, _scale(turn), 1 / (1 + turn)]
+    features = [
+        ties.spoken,
+        ties.also_named,
+        ties.to_all,
+        ties.command,
+        turn == 0,
+        turn == 1,
+        _scale(turn),
+        1 / (1 + turn),
+    ]
     features += [ties.timed, _scale(ties.minutes), *(_nearness(ties, span) for span in _SPANS)]
     answers_me = ties.to_me & ties.spoken
     for tie in (
@@ -57,7 +68,10 @@ def pair_features(
     features += [_scale(by_speaker.sum(each)) for each in (ties.spoken, answers_me, shared[1])]
     theirs, mine = back(content) + 0.5, content[:, None] + 0.5
     features += [*tf.unstack(_scale(shared), 3), shared[0] / mine, shared[0] / theirs]
-    features += [shared[0] > 0.8 * tf.maximum(mine, theirs), shared[1] >= tf.reduce_max(shared[1], 1, True) + 1e-9 * tf.cast(shared[1] == 0, tf.float32)]
+    features += [
+        shared[0] > 0.8 * tf.maximum(mine, theirs),
+        shared[1] >= tf.maximum(tf.reduce_max(shared[1], 1, True), 1e-6),
+    ]
     return _stack(features)
 
 
@@ -72,7 +86,11 @@ def thread_features(ties: Ties, by_speaker: Groups, weights: tf.Tensor, back: Lo
 
     def answered_by(who: tf.Tensor) -> tf.Tensor:
         parents = back.distance - 1 + steps
-        slots = tf.where(who & (steps > 0) & (parents < back.window), parents + tf.range(back.size)[:, None] * back.window, -1)
+        slots = tf.where(
+            who & (steps > 0) & (parents < back.window),
+            parents + tf.range(back.size)[:, None] * back.window,
+            -1,
+        )
         counts = tf.math.unsorted_segment_sum(tf.ones_like(reply), slots, back.size * back.window)
         return _scale(tf.reshape(counts, [-1, back.window]))
 

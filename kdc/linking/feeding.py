@@ -84,10 +84,14 @@ def stretch_dataset(given: Iterable[Stretch], settings: LinkerSettings, shuffle:
         return random.permutation(len(spooled))
 
     signature = (dict.fromkeys(FIELDS, STRINGS), tf.TensorSpec([None, None, 1 + settings.window], tf.bool))
-    return make_dataset(element, signature, len(spooled), settings.batch_size, shuffled if shuffle else None, settings.seed)
+    return make_dataset(
+        element, signature, len(spooled), settings.batch_size, shuffled if shuffle else None, settings.seed
+    )
 
 
-def hold_out(conversations: Spool[Conversation], seed: int = 0) -> tuple[Spool[Conversation], Spool[Conversation]]:
+def hold_out(
+    conversations: Spool[Conversation], seed: int = 0
+) -> tuple[Spool[Conversation], Spool[Conversation]]:
     """Train and dev: a tenth of the conversations or, where they are few, the last tenth of each.
 
     No link is looked at to decide.
@@ -101,4 +105,6 @@ def hold_out(conversations: Spool[Conversation], seed: int = 0) -> tuple[Spool[C
 
 
 def _unlabelled_before(messages: Sequence[Message], cut: int) -> Conversation:
-    return Conversation((*(replace(each, parents=None, thread=None) for each in messages[:cut]), *messages[cut:]))
+    return Conversation(
+        (*(replace(each, parents=None, thread=None) for each in messages[:cut]), *messages[cut:])
+    )

@@ -37,7 +37,9 @@ def linker_graph(network: LinkerNetwork, tokenizer: Tokenizer) -> Graph:
         }
 
     @graph.function(*_CHAT, INTEGERS)
-    def follow(text: tf.Tensor, speaker: tf.Tensor, time: tf.Tensor, role: tf.Tensor, past: tf.Tensor) -> Features:
+    def follow(
+        text: tf.Tensor, speaker: tf.Tensor, time: tf.Tensor, role: tf.Tensor, past: tf.Tensor
+    ) -> Features:
         """The next messages of one chat, after the call whose `memory` is `past`."""
         seen, weights = attend(Chat.of(text, speaker, time, role), past)
         return links(seen, weights) | {"memory": seen.back.memory}
@@ -47,11 +49,15 @@ def linker_graph(network: LinkerNetwork, tokenizer: Tokenizer) -> Graph:
         chat = Chat.of(text, speaker, time, role)
         found, messages = links(*attend(chat)), chat.messages
         past_first = tf.gather(chat.first, messages.rows) + 1
-        indices = {name: messages.pad(found[name] + past_first, MAX_MESSAGES) - 1 for name in ("parent", "thread")}
+        indices = {
+            name: messages.pad(found[name] + past_first, MAX_MESSAGES) - 1 for name in ("parent", "thread")
+        }
         return indices | {"score": messages.pad(found["score"], MAX_MESSAGES), "first": chat.first}
 
     @graph.signature(*_CHAT, INTEGERS)
-    def select(text: tf.Tensor, speaker: tf.Tensor, time: tf.Tensor, role: tf.Tensor, keep: tf.Tensor) -> Features:
+    def select(
+        text: tf.Tensor, speaker: tf.Tensor, time: tf.Tensor, role: tf.Tensor, keep: tf.Tensor
+    ) -> Features:
         chat = Chat.of(text, speaker, time, role, settings.selection_span)
         lasts = tf.cast(tf.where(chat.messages.places_from_end == 0)[:, 0], tf.int32)
         chats = tf.gather(chat.messages.rows, lasts)

@@ -13,10 +13,9 @@ from kdc.linking.network import LinkerNetwork, Observed, Verdict
 from kdc.linking.settings import LinkerSettings
 from kdc.training.snapshot import Teacher
 from kdc.training.tally import Tally
-import os
-E = lambda k, d: float(os.environ.get(k, d))
 
 TERMS = ("loss", "link_loss", "text_loss", "beta")
+_TEXT_IN_A_CROWD = 0.25  # The weight of the texts' evidence where names and turns already tell much.
 
 
 class Lesson(NamedTuple):
@@ -28,7 +27,12 @@ class Lesson(NamedTuple):
 
 
 def prepare(
-    chat: Chat, label: tf.Tensor, tokenizer: Tokenizer, settings: LinkerSettings, teacher: Teacher | None, noise: Noise
+    chat: Chat,
+    label: tf.Tensor,
+    tokenizer: Tokenizer,
+    settings: LinkerSettings,
+    teacher: Teacher | None,
+    noise: Noise,
 ) -> Lesson:
     messages, hidden = chat.messages, None
     back = Lookback(messages, settings.window)
@@ -40,7 +44,11 @@ def prepare(
     lesson = Lesson(seen, allowed, messages.rows)
     if not (noise and teacher and settings.distillation):
         return lesson
-    return lesson._replace(beta=tf.convert_to_tensor(teacher.beta), taught=tf.nn.softmax(teacher.network.judge(seen).scores))
+    beta = tf.convert_to_tensor(teacher.beta)
+    taught = tf.cond(
+        beta > 0, lambda: tf.nn.softmax(teacher.network.judge(seen).scores), lambda: tf.zeros_like(seen.guess)
+    )
+    return lesson._replace(beta=beta, taught=taught)
 
 
 def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, Tally]:
@@ -49,9 +57,10 @@ def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, T
     known = scored & ~tf.reduce_all(lesson.allowed, 1)
 
     # The cues and the texts choose among whatever the label allows: one parent, a thread, or anything.
-    odds = lesson.seen.informed_guess + E("FIT", 1) * tf.pad(verdict.fit, [[0, 0], [1, 0]])
+    trust = tf.where(lesson.seen.ties.alone, 1.0, _TEXT_IN_A_CROWD)
+    odds = lesson.seen.informed_guess + tf.pad(trust * verdict.fit, [[0, 0], [1, 0]])
     weight = tf.where(known, 1.0, settings.guessing)[:, None]
-    target = weight * tf.nn.softmax(tf.where(lesson.allowed, odds * E("SHARP", 1), NEVER))
+    target = weight * tf.nn.softmax(tf.where(lesson.allowed, odds, NEVER))
     terms = {}
     if lesson.beta is not None:
         share = settings.distillation * lesson.beta
@@ -59,10 +68,12 @@ def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, T
         terms["beta"] = tf.ones_like(weight[:, 0]) * lesson.beta
     first, second = (-tf.reduce_sum(target * tf.nn.log_softmax(each), 1) for each in verdict[:2])
     terms |= {"link_loss": second, "text_loss": text_loss(verdict, lesson)}
-    terms["loss"] = first + second + E("TEXT", 1) * terms["text_loss"]
+    terms["loss"] = first + second + terms["text_loss"]
 
     right = tf.gather(lesson.allowed, tf.argmax(verdict.scores, 1), batch_dims=1)
-    return {name: Tally.of(values, scored) for name, values in terms.items()} | {"accuracy": Tally.of(right, known)}
+    return {name: Tally.of(values, scored) for name, values in terms.items()} | {
+        "accuracy": Tally.of(right, known)
+    }
 
 
 def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
@@ -76,7 +87,9 @@ def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
     back, prior = lesson.seen.back, tf.nn.softmax(lesson.seen.informed_guess)
     places = tf.range(back.size)
     slots = tf.where(back.valid, places[:, None] * back.size + back.slots - back.window, -1)
-    mixture = tf.reshape(tf.math.unsorted_segment_sum(prior[:, 1:], slots, back.size**2), [back.size, back.size])
+    mixture = tf.reshape(
+        tf.math.unsorted_segment_sum(prior[:, 1:], slots, back.size**2), [back.size, back.size]
+    )
     ratios = tf.exp(tf.minimum(tf.matmul(verdict.invites, verdict.says, transpose_b=True), 30.0))
     likelihood = prior[:, :1] + tf.matmul(mixture, ratios) + 1e-12
     elsewhere = (lesson.chats[:, None] != lesson.chats) | (tf.abs(places[:, None] - places) > back.window)

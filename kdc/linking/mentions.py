@@ -1,5 +1,6 @@
 """Who speaks, and whom they name. A name is only ever compared with other names, and never learnt."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -58,10 +59,12 @@ def find_mentions(chat: Chat, back: Lookback, tokenizer: Tokenizer) -> tuple[Peo
     named = tf.where(tf.reduce_max(merit, 1) > 0, best, 0)
 
     def of_message(values: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
-        return tf.math.unsorted_segment_sum(tf.cast(values, tf.int32) * tf.cast(chosen, tf.int32), rows, back.size)
+        return tf.math.unsorted_segment_sum(
+            tf.cast(values, tf.int32) * tf.cast(chosen, tf.int32), rows, back.size
+        )
 
-    def naming(pool: object) -> tf.Tensor:
-        place = pool(found.places, tf.where(named > 0, rows, -1), back.size)  # type: ignore[operator]
+    def naming(pool: Callable[..., tf.Tensor]) -> tf.Tensor:
+        place = pool(found.places, tf.where(named > 0, rows, -1), back.size)
         return of_message(named, found.places == tf.gather(place, rows))
 
     people = People(

@@ -69,7 +69,9 @@ class ReplyLinker(Linker, Model):
         links = [min(each) for conversation in read for each in choices(conversation.messages) if each]
         if not (links or settings.unlabelled):
             log.warning("No message has `parents` or a `thread`, so the linker learns without labels.")
-        settings = settings.trusting(starts=links.count(0), replies=len(links) - links.count(0)).but(**changes)
+        settings = settings.trusting(starts=links.count(0), replies=len(links) - links.count(0)).but(
+            **changes
+        )
         sizes = [stretch.scored for stretch in stretches(conversations, settings)]
         settings = settings.sized_for(len(sizes), sum(sizes)).but(**changes)
         return cls.create(len(sizes), learn_pieces(words, settings.vocabulary), settings)
@@ -132,5 +134,7 @@ def _words(conversations: Sequence[Conversation]) -> Counter[str]:
     words = count_words(texts())
     names = Counter[str]()
     for speaker, count in spoken.items():
-        names.update(dict.fromkeys((f" {part}" for part in re.findall(r"[^\W_]+", speaker.casefold())), count))
+        names.update(
+            dict.fromkeys((f" {part}" for part in re.findall(r"[^\W_]+", speaker.casefold())), count)
+        )
     return Counter({word: count for word, count in words.items() if count >= _COMMON * names[word]})

@@ -13,11 +13,11 @@ from kdc.layers.tokenizer import Tokenizer
 from kdc.linking import features
 from kdc.linking.batch import Chat
 from kdc.linking.cues import guess
-from kdc.linking.ties import Ties
 from kdc.linking.lookback import Groups, Lookback
 from kdc.linking.mentions import find_mentions
 from kdc.linking.overlap import WORDS, shared_words
 from kdc.linking.settings import LinkerSettings
+from kdc.linking.ties import Ties
 
 
 class Observed(NamedTuple):
@@ -33,10 +33,15 @@ class Observed(NamedTuple):
     informed_guess: tf.Tensor  # and from the hidden ones too.
 
     @classmethod
-    def of(cls, chat: Chat, back: Lookback, tokenizer: Tokenizer, hidden: tf.Tensor | None = None) -> "Observed":
+    def of(
+        cls, chat: Chat, back: Lookback, tokenizer: Tokenizer, hidden: tf.Tensor | None = None
+    ) -> "Observed":
         people, texts = find_mentions(chat, back, tokenizer)
-        told = people if hidden is None else people.hiding(hidden)
-        ties = Ties(chat, people, told, back)
+        told, ties = people, (informed := Ties(chat, people, people, back))
+        if hidden is not None:
+            # Within an exchange, those who name their partner answer differently from those who do not.
+            told = people.hiding(hidden & ~tf.reduce_any(informed.named & informed.partner, 1))
+            ties = Ties(chat, people, told, back)
         by_speaker, words = Groups(ties.speakers), tokenizer.splitter(texts, WORDS)
         pieces, (shared, content) = tokenizer.spell(words), shared_words(words, back, tokenizer)
         return cls(
@@ -47,7 +52,7 @@ class Observed(NamedTuple):
             features.message_features(ties, told, pieces.lengths, content),
             features.pair_features(ties, by_speaker, shared, content, back),
             guess(ties, shared),
-            guess(ties if hidden is None else Ties(chat, people, people, back), shared),
+            guess(informed, shared),
         )
 
 
@@ -70,7 +75,9 @@ class LinkerNetwork(keras.layers.Layer):
     def __init__(self, settings: LinkerSettings, pieces: int) -> None:
         super().__init__()
         self.settings, hidden = settings, settings.hidden
-        self.encoder = SentenceEncoder(pieces, settings.word_width, settings.units, "bilstm-max", settings.dropout)
+        self.encoder = SentenceEncoder(
+            pieces, settings.word_width, settings.units, "bilstm-max", settings.dropout
+        )
         text, narrow = self.encoder.width + settings.word_width, hidden // 4
         self.matching = _dense(text, 2 * settings.word_width)
         self.from_text = _dense(text, hidden)
@@ -85,8 +92,11 @@ class LinkerNetwork(keras.layers.Layer):
 
     def judge(self, seen: Observed, noise: Noise = SILENCE) -> Verdict:
         back, ties, rate = seen.back, seen.ties, self.settings.dropout
-        distinct, which = tf.unique(seen.pieces.values)
-        pieces, vectors = seen.pieces._replace(values=which), self.encoder.look_up(distinct)
+        pieces = seen.pieces
+        if noise:
+            pieces = pieces.keep(noise.uniform(tf.shape(pieces.rows)) >= rate / 2)
+        distinct, which = tf.unique(pieces.values)
+        pieces, vectors = pieces._replace(values=which), self.encoder.look_up(distinct)
         bags = tf.math.unsorted_segment_sqrt_n(tf.gather(vectors, which), pieces.rows, pieces.size)
         texts = noise.dropout(tf.concat([self.encoder.read(pieces, vectors, noise).texts, bags], 1), rate)
         says, invites = tf.split(self.matching(texts), 2, 1)
@@ -104,13 +114,21 @@ class LinkerNetwork(keras.layers.Layer):
         of_thread = features.thread_features(ties, seen.by_speaker, tf.nn.softmax(settled), back)
         best, columns = tf.math.top_k(settled[:, 1:], self.settings.shortlist)
         chosen = tf.range(back.size)[:, None] * back.window + columns
-        pairs = tf.concat([tf.gather(tf.reshape(each, [each.shape[0], -1]), chosen, axis=1) for each in (of_pair, of_thread)], 0)
+        pairs = tf.concat(
+            [
+                tf.gather(tf.reshape(each, [each.shape[0], -1]), chosen, axis=1)
+                for each in (of_pair, of_thread)
+            ],
+            0,
+        )
         as_reply, as_parent = tf.split(self.sides(messages), 2, 1)
         parents = tf.gather(back.joined(as_parent), tf.gather(tf.reshape(back.slots, [-1]), chosen))
         pairs = tf.nn.relu(self.from_pair(tf.transpose(pairs, [1, 2, 0])) + as_reply[:, None] + parents)
         rivals = self.look.mix(tf.nn.softmax(tf.concat([settled[:, :1], best], 1)), pairs)
         changes = self.look.scores(tf.concat([messages, rivals], 1), self.look.keys(pairs))
-        changes = tf.math.unsorted_segment_sum(changes[:, 1:] - changes[:, :1], chosen, back.size * back.window)
+        changes = tf.math.unsorted_segment_sum(
+            changes[:, 1:] - changes[:, :1], chosen, back.size * back.window
+        )
         scores = settled[:, 1:] + tf.reshape(changes, [-1, back.window])
         scores = tf.concat([settled[:, :1], tf.where(back.valid, scores, NEVER)], 1)
         return Verdict(glance, scores, says, invites, fit)

@@ -1,5 +1,7 @@
 """The words that a message shares with each earlier one."""
 
+import math
+
 import tensorflow as tf
 
 from kdc.layers.sequences import Sequences
@@ -7,6 +9,7 @@ from kdc.layers.tokenizer import Tokenizer
 from kdc.linking.lookback import Lookback, key_of
 
 WORDS = 48  # That are compared, of each message.
+_RARE = 6_000  # The rank from which all words are equally rare.
 _USES = 6  # A word is traced to this many of its latest uses. One with more tells little.
 
 
@@ -17,8 +20,8 @@ def shared_words(words: Sequences, back: Lookback, tokenizer: Tokenizer) -> tupl
     """
     words = words.keep(words.places < WORDS)
     rank = tokenizer.ids.lookup(words.values)  # The vocabulary starts with the commonest words.
-    rarity = tf.math.log1p(tf.cast(tf.where(rank < 0, tokenizer.size, rank), tf.float32))
-    rarity = tf.square(rarity / tf.math.log1p(float(tokenizer.size)))
+    rank = tf.cast(tf.where(rank < 0, _RARE, tf.minimum(rank, _RARE)), tf.float32)
+    rarity = tf.square(tf.math.log1p(rank) / math.log1p(_RARE))
     keys = back.joined(words.pad(key_of(words.values), WORDS))
 
     slots = tf.where(keys != 0)

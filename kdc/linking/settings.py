@@ -18,13 +18,13 @@ class LinkerSettings(Settings):
     vocabulary: int = 6_000  # Word pieces.
     window: int = 64  # How many earlier messages a parent is looked for in.
     shortlist: int = 10  # How many of those get a second look.
-    dropout: float = 0.2
+    dropout: float = 0.1
     batch_size: int = 2  # Stretches of chat.
-    learning_rate: float = 0.004
+    learning_rate: float = 0.006
 
     unlabelled: bool = False  # Whether links in the data are left unread.
     guessing: float = 1.0  # The weight of a message whose link is unknown, and is guessed from its cues.
-    hiding: float = 0.5  # The share of messages whose mentions are hidden from the network in training.
+    hiding: float = 0.7  # The share of names that are hidden in training, where they open an exchange.
     distillation: float = 1.0  # Times β, the teacher's share of each target.
     forgetting: float = 0.05  # The share of stretches that lose their times in training, and their speakers.
 
@@ -47,11 +47,14 @@ class LinkerSettings(Settings):
         """A copy that guesses the less, the more links are known.
 
         An export that records only replies, or only starts, would teach that there is nothing else.
+        Labels are scarcer than messages, and so take more dropout.
         """
         guessing = max(1 - min(starts, replies) / _ENOUGH, 0.0) ** 2
-        return self.but(guessing=guessing, hiding=0.1 + 0.4 * guessing)
+        return self.but(guessing=guessing, hiding=0.1 + 0.6 * guessing, dropout=0.3 - 0.2 * guessing)
 
     def sized_for(self, stretches: int, messages: int) -> Self:
         """A copy whose batches hold a few hundred of the scored messages, in as many epochs as they bear."""
         batch_size = min(round(256 * stretches / max(messages, 1)), max(stretches // 16, 1))
-        return self.but(batch_size=max(batch_size, 1), epochs=min(max(round(500_000 / max(messages, 1)), 1), 8))
+        return self.but(
+            batch_size=max(batch_size, 1), epochs=min(max(round(500_000 / max(messages, 1)), 1), 8)
+        )

@@ -35,7 +35,9 @@ class Ties:
         self.to_all = self.spoken & (self.addressees == 0) & ~self.to_me
         # The speaker's partner is whoever they last named, or were named by.
         exchanges = (self.own & (self.addressees != 0)) | (self.to_me & self.spoken)
-        self.partner = same(latest(tf.where(self.own, self.addressees, self.speakers), exchanges), self.speakers)
+        self.partner = same(
+            latest(tf.where(self.own, self.addressees, self.speakers), exchanges), self.speakers
+        )
         # Where there is nobody else to address, or speakers are unknown, no name is needed.
         others = self.spoken & ~self.own
         strangers = others & (self.speakers != latest(self.speakers, others))

@@ -192,8 +192,8 @@ class DomainClassifier(Router, Model):
 
     def dev_margin(self) -> float:
         """Two standard errors of top-1, so that no early epoch is kept for its luck on a small dev set."""
-        right, rows = next(metric for metric in self.metrics if metric.name == "top1").totals.numpy()
-        return 200 * (rows - right + 1) ** 0.5 / max(rows, 1) if self.settings.head == "matching" else 0.0
+        top1 = next(metric for metric in self.metrics if metric.name == "top1")
+        return top1.margin() if self.settings.head == "matching" else 0.0
 
     def finish(self, dev: tf.data.Dataset | None) -> None:
         if self.guide:

@@ -30,9 +30,9 @@ def log(chats):
 
 def test_labels_teach_what_the_cues_miss(linker, chats):
     assert f1(linker, chats[1]) >= 90
-    assert linker.evaluate(linker.dataset(chats[1]), return_dict=True, verbose=0)["accuracy"] == pytest.approx(
-        f1(linker, chats[1])
-    )
+    assert linker.evaluate(linker.dataset(chats[1]), return_dict=True, verbose=0)[
+        "accuracy"
+    ] == pytest.approx(f1(linker, chats[1]))
 
 
 def test_a_link_depends_on_nothing_later_and_not_on_how_the_messages_came(linker, log):

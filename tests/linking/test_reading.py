@@ -69,7 +69,12 @@ def test_shared_words_are_those_that_comparing_every_pair_finds(tokenizer, texts
 @settings(max_examples=15)
 @given(st.lists(st.integers(0, WINDOW), min_size=2, max_size=30), st.integers(1, 29))
 def test_threads_reach_the_first_ancestor_wherever_the_chat_is_cut(steps, cut):
-    steps, wanted, found, memory = [min(step, i) for i, step in enumerate(steps)], [], [], tf.zeros([0], tf.int32)
+    steps, wanted, found, memory = (
+        [min(step, i) for i, step in enumerate(steps)],
+        [],
+        [],
+        tf.zeros([0], tf.int32),
+    )
     for i, step in enumerate(steps):
         wanted.append(wanted[i - step] if step else i)
     for part in filter(None, (steps[:cut], steps[cut:])):
@@ -89,11 +94,13 @@ def test_the_cues_follow_the_habits_of_chat(tokenizer):
         ("robot", "Popular editors are listed online"),
         ("ann", "since today"),
     )
-    assert Observed.of(chat, back, tokenizer).guess.numpy().argmax(1).tolist()[2:] == [0, 3, 3, 1, 3]
+    assert Observed.of(chat, back, tokenizer).guess.numpy().argmax(1).tolist()[2:] == [0, 3, 0, 1, 3]
 
 
 def test_times_and_lists_that_make_no_sense_are_unknown():
-    chat = Chat.of(*(tf.constant([each]) for each in ("a\nb\nc", "ann", "60\nnoon\n1e99\n5", "user\ndeveloper")))
+    chat = Chat.of(
+        *(tf.constant([each]) for each in ("a\nb\nc", "ann", "60\nnoon\n1e99\n5", "user\ndeveloper"))
+    )
     assert chat.speaker.numpy().tolist() == [b"ann", b"", b""]
     np.testing.assert_equal(chat.minutes.numpy(), [1.0, np.nan, np.nan])
     assert chat.system.numpy().tolist() == [False, True, False]
