@@ -25,13 +25,11 @@ class Graph(tf.Module):
         example: One row's value for each input of any signature, from which the warm-up requests are made.
     """
 
-    def __init__(
-        self, network: keras.layers.Layer, resources: list[Any], example: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, network: keras.layers.Layer, resources: list[Any], example: dict[str, Any]) -> None:
         super().__init__()
         self.held = [*(weight.value for weight in network.weights), *resources]
         self.__dict__["served"] = {}  # Untracked, because a signature is traced only for an export.
-        self.__dict__["example"] = example or {}
+        self.__dict__["example"] = example
 
     def function(self, *specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
         """Decorate a function, to make it an attribute that is traced once."""

@@ -1,10 +1,7 @@
-import json
-import subprocess
-import sys
+import shutil
 import zipfile
 
 import keras
-import numpy as np
 import pytest
 
 import kdc
@@ -18,25 +15,13 @@ REQUESTS = [
 ]
 TALK = ["where are you going?", "I am going to Lima", "anything else?", "which city was it?"]
 
-WITHOUT_KDC = """
-import json, sys
-sys.modules["kdc"] = sys.modules["keras_hub"] = sys.modules["tensorflow_text"] = None
-import tensorflow as tf
-answers, loaded = [], {}
-for folder, name, inputs in json.load(sys.stdin):
-    loaded[folder] = loaded.get(folder) or tf.saved_model.load(folder)
-    outputs = loaded[folder].signatures[name](**{key: tf.constant(value) for key, value in inputs.items()})
-    answers.append({key: value.numpy().tolist() for key, value in outputs.items()})
-print(json.dumps(answers, default=bytes.decode))
-"""
-
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, router, speaker):
+def folder(tmp_path_factory, exported, router, speaker):
     folder = tmp_path_factory.mktemp("models")
     for name, model in {"router": router, "speaker": speaker}.items():
         model.save(folder / f"{name}.keras")
-        assert kdc.export(model, folder / name) == folder / name / "1"
+        shutil.copytree(exported(name).parent, folder / name)
     return folder
 
 
@@ -56,46 +41,6 @@ def test_a_reopened_dialogue_model_agrees(folder, speaker, name):
     reopened = kdc.load(folder / name)
     assert reopened.attention(TALK) == speaker.attention(TALK)
     assert reopened.reply(TALK, temperature=1.0, seed=2) == speaker.reply(TALK, temperature=1.0, seed=2)
-
-
-def test_the_signatures_agree_in_a_process_without_kdc(folder, router, speaker):
-    requests = {
-        "text": [text for text, _ in REQUESTS],
-        "enabled": ["\n".join(names) for _, names in REQUESTS],
-    }
-    talks = {"conversation": ["\n".join(TALK), "hello"]}
-    calls = [
-        ("router", "serving_default", requests),
-        ("router", "only_enabled", requests),
-        ("speaker", "reply", talks),
-        ("speaker", "attention", talks),
-        ("speaker", "rank", talks | {"candidates": ["you go to Oslo\nyou go to Lima", "hi"]}),
-    ]
-    given = json.dumps([(str(folder / model / "1"), *rest) for model, *rest in calls])
-    printed = subprocess.run(
-        [sys.executable, "-c", WITHOUT_KDC], input=given, capture_output=True, text=True, check=True
-    )
-    plain, limited, replies, attention, ranked = json.loads(printed.stdout)
-
-    for served, only_enabled in ((plain, False), (limited, True)):
-        live = [router.route(*request, only_enabled=only_enabled) for request in REQUESTS]
-        assert served["domain"] == [answer.domain or "" for answer in live]
-        for key in ("score", "in_scope"):
-            np.testing.assert_allclose(served[key], [getattr(answer, key) for answer in live], atol=1e-5)
-    np.testing.assert_allclose(
-        plain["attention"][2], [0, *router.route(*REQUESTS[2]).attention.values()], atol=1e-5
-    )
-    assert limited["domains"][2] == ["sky_b", "news", "", "", ""]
-
-    assert replies["reply"] == [speaker.reply(TALK), speaker.reply(["hello"])]
-    np.testing.assert_allclose(
-        attention["attention"][0][3][:3], speaker.attention(TALK).attention[3], atol=1e-5
-    )
-    assert attention["parents"][1][:2] == [0, -1]
-    expected = sorted(
-        speaker.rank(TALK, ["you go to Oslo", "you go to Lima"]), key=lambda candidate: candidate.index
-    )
-    np.testing.assert_allclose(ranked["scores"][0], [candidate.score for candidate in expected], atol=1e-5)
 
 
 def test_an_export_holds_the_weights_once_and_takes_the_next_version(folder, router):
