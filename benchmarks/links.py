@@ -147,7 +147,7 @@ def mixed(folder, split, saved):
     encoder, draw, shares = PretrainedEncoder(RouterSettings.pretrained), random.Random(0), {}
     for messages, owners in mix(dev if split == "dev" else test):
         vectors, _ = encoder.encode([message.text for message in messages])
-        for where, last in {"cut": draw.randrange(2 * KEEP, len(owners)), "whole": len(owners) - 1}.items():
+        for where, last in {"cut": draw.randrange(KEEP, len(owners)), "whole": len(owners) - 1}.items():
             for keep in (1, 3, KEEP):
                 for name, kept in {
                     "The last K": range(last - keep, last),

@@ -14,7 +14,7 @@ from benchmarks.speed.measuring import Launch, in_own_process, launch
 MODELS = {
     "router": ("best-skills-70.keras", "domains", "skills-70/{}.jsonl.gz"),
     "speaker": ("dialogue sgd-chat abdcs.keras", "dialogue", "sgd-chat/{}.jsonl.gz", "--variant", "abdcs"),
-    "linker": ("links ubuntu-irc.keras", "links", "ubuntu-irc/{}"),
+    "linker": ("links-labelled.keras", "links", "ubuntu-irc/{}"),
 }
 
 

@@ -25,7 +25,7 @@ class Step(NamedTuple):
 
 def gate(projected: Tensor, memory: Tensor, input_peephole: Tensor, output_peephole: Tensor) -> Step:
     """Take one step, given `x W + h U + b` and the old memory."""
-    to_input, to_candidate, to_output = ops.split(projected, 3, axis=1)
+    to_input, to_candidate, to_output = ops.split(projected, 3, axis=-1)
     input_gate = ops.sigmoid(to_input + memory * input_peephole)
     candidate = ops.tanh(to_candidate)
     change = candidate - memory

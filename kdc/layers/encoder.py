@@ -6,11 +6,13 @@ import keras
 import tensorflow as tf
 
 from kdc.layers.cell import PeepholeCoupledLSTMCell
+from kdc.layers.gradients import is_forward_only
 from kdc.layers.noise import SILENCE, Noise
-from kdc.layers.scan import Schedule, scan
+from kdc.layers.scan import Schedule, scan, scan_abreast
 from kdc.layers.sequences import Sequences
 
 KINDS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")
+_FEW = 24  # Texts, up to which an answer is quicker with padding and both directions in one loop.
 
 
 class Encoded(NamedTuple):
@@ -84,6 +86,9 @@ class SentenceEncoder(keras.layers.Layer):
     def read(self, pieces: Sequences, vectors: tf.Tensor, noise: Noise = SILENCE) -> Encoded:
         """Encode texts whose pieces are row numbers in `vectors`."""
         vectors = noise.dropout(vectors, self.dropout)
+        if self.cells and is_forward_only():
+            few = pieces.size <= _FEW
+            return tf.cond(few, lambda: self._recur_abreast(pieces, vectors), lambda: self._recur(pieces, vectors, noise))
         if self.cells:
             return self._recur(pieces, vectors, noise)
         words = tf.gather(vectors, pieces.values) if self.kind == "sum" else self._convolve(pieces, vectors)
@@ -118,6 +123,19 @@ class SentenceEncoder(keras.layers.Layer):
                 rows = tf.gather(pieces.rows, schedule.items)
             texts.append(self._pool(outputs, rows, pieces.lengths))
         return Encoded(tf.concat(texts, 1), tf.concat(words, 1))
+
+    def _recur_abreast(self, pieces: Sequences, vectors: tf.Tensor) -> Encoded:
+        count, steps = pieces.size, tf.maximum(pieces.longest, 1)
+        places = tf.stack([pieces.places, pieces.places_from_end], 1)
+        slots = (2 * places + [0, 1]) * count + pieces.rows[:, None]
+        table = tf.concat([cell.project(vectors) for cell in self.cells], 0)
+        inputs = tf.gather(table, pieces.values[:, None] + tf.shape(vectors)[0] * tf.constant([0, 1]))
+        projected = tf.math.unsorted_segment_sum(inputs, slots, steps * 2 * count)
+        outputs = scan_abreast(self.cells, tf.reshape(projected, [steps, 2, count, 3 * self.units]))
+        words = tf.gather(tf.reshape(outputs, [-1, self.units]), slots)
+        pooled = words * tf.cast(places[:, ::-1, None] == 0, tf.float32) if self.kind == "bilstm" else words
+        pooled, words = (tf.reshape(each, [-1, self.width]) for each in (pooled, words))
+        return Encoded(self._pool(pooled, pieces.rows, pieces.lengths), words)
 
     def _pool(self, words: tf.Tensor, rows: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         if self.kind in ("bilstm-max", "cnn"):

@@ -20,6 +20,10 @@ def forward_only() -> Iterator[None]:
         _FORWARD_ONLY.reset(token)
 
 
+def is_forward_only() -> bool:
+    return _FORWARD_ONLY.get()
+
+
 def written_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
     """`tf.custom_gradient`, except under `forward_only`."""
-    return (lambda *inputs: function(*inputs)[0]) if _FORWARD_ONLY.get() else tf.custom_gradient(function)
+    return (lambda *inputs: function(*inputs)[0]) if is_forward_only() else tf.custom_gradient(function)

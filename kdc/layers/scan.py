@@ -5,7 +5,7 @@ contiguous block that is no larger than the one before. The gradient is written 
 fifth of the ops of the derived one, and finds the recurrent kernel's share in one product.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -59,6 +59,24 @@ def scan_states(
     """The output and the memory for each slot, to go on from. It is not for training."""
     steps = _forward(projected, sizes, None, *_weights(cell)).steps
     return steps.output.concat(), steps.memory.concat()
+
+
+def scan_abreast(cells: Sequence[PeepholeCoupledLSTMCell], projected: tf.Tensor) -> tf.Tensor:
+    """Run several cells in one loop, over `[steps, cells, sequences, 3 · units]`. It is not for training.
+
+    For a few sequences the time goes to starting ops, and this takes a third as many as `scan`.
+    """
+    kernel, *peepholes = (tf.stack(parts) for parts in zip(*map(_weights, cells), strict=True))
+    peepholes = [part[:, None] for part in peepholes]
+
+    def body(step: tf.Tensor, output: tf.Tensor, memory: tf.Tensor, tape: tf.TensorArray) -> Any:
+        new = gate(tf.gather(projected, step) + tf.matmul(output, kernel), memory, *peepholes)
+        return step + 1, new.output, new.memory, tape.write(step, new.output)
+
+    steps, _, count, _ = tf.unstack(tf.shape(projected))
+    zeros = tf.zeros([len(cells), count, cells[0].units])
+    tape = tf.TensorArray(tf.float32, steps, element_shape=zeros.shape)
+    return tf.while_loop(lambda step, *_: step < steps, body, (0, zeros, zeros, tape))[3].stack()
 
 
 class _Trace(NamedTuple):

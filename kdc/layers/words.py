@@ -12,8 +12,7 @@ MAX_WORD = 64  # Characters that are read of a word.
 
 # Scripts that are written without spaces, where each character is taken as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[^ \p{{P}}\p{{S}}\p{{C}}{_UNSPACED}]"
-_WORD = rf"{_LETTER}+|[^ ]\p{{M}}*"
+_SIGN = rf"[\p{{P}}\p{{S}}\p{{C}}{_UNSPACED}]\p{{M}}*"  # A word on its own, wherever it stands.
 _APOSTROPHES = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"'}
 
 
@@ -63,13 +62,16 @@ class WordSplitter(tf.Module):
         texts = tf.cond(
             plain, lambda: tf.strings.lower(texts) if self.fold else texts, lambda: self._normalise(texts)
         )
+        # Patterns with groups, or that match every word, are slow.
         if self.fold:
-            texts = tf.strings.regex_replace(texts, f" *({_WORD}) *", "\n \\1")
+            spaced = tf.strings.regex_replace(texts, _SIGN, " \\0 ")
+            indices, words, _ = tf.raw_ops.StringSplit(input=spaced, delimiter=" ", skip_empty=True)
+            words = " " + words
         else:
             texts = tf.strings.regex_replace(" " + texts, f"^ +([{_UNSPACED}])", r"\1")
-            texts = tf.strings.regex_replace(texts, f"( ?) *({_WORD})", "\n\\1\\2")
-        texts = tf.strings.regex_replace(texts, " +$", "")
-        indices, words, _ = tf.raw_ops.StringSplit(input=texts, delimiter="\n", skip_empty=True)
+            texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +$", ""), _SIGN, "\n\\0\n")
+            texts = tf.strings.regex_replace(texts, " [ \n]*", "\n ")
+            indices, words, _ = tf.raw_ops.StringSplit(input=texts, delimiter="\n", skip_empty=True)
         words = tf.strings.substr(words, 0, MAX_WORD, unit="UTF8_CHAR")
         return Sequences.from_rows(words, tf.cast(indices[:, 0], tf.int32), tf.size(texts))
 

@@ -62,7 +62,7 @@ class MatchingHead(keras.layers.Layer):
         if not self.settings.enablement_bias:
             return popularity
         sizes = tf.cast(tf.maximum(enabled.lengths, 1), tf.float32)
-        factors = tf.gather(self.factors.value, enabled.values)
+        factors = tf.gather(tf.convert_to_tensor(self.factors), enabled.values)
         user = tf.math.unsorted_segment_sqrt_n(factors, enabled.rows, enabled.size)
         for_all, for_enabled = tf.split(2 * tf.matmul(user, self.taste), 2, 1)
         flat, by_size, by_popularity = tf.unstack(self.bonus * _PACE, 3)
