@@ -1,11 +1,12 @@
 """A dialogue model's functions from text to text, which Python calls and an export holds."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
 from kdc.dialogue.batch import Talk
-from kdc.dialogue.decoding import NextTurn
+from kdc.dialogue.decoding import NextTurn, Reply
 from kdc.dialogue.network import DialogueNetwork
 from kdc.dialogue.speaker import MAX_BEAM, MAX_CANDIDATES
 from kdc.layers.sequences import STRINGS, Sequences
@@ -17,7 +18,7 @@ INTEGERS, FLOATS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.flo
 
 MAX_TEMPERATURE = 100.0
 NO_CANDIDATE = -1e9
-_SCORED_TOGETHER = 4096  # Pieces of candidates. Each has a weight for every word of the conversation.
+_SCORED_TOGETHER = 2048  # Pieces of candidates. Each has a weight for every word of the conversation.
 _EXAMPLE = {
     "conversation": "Where is the café?\nBy the station.",
     "candidates": "Thanks.\nIs it open?",
@@ -36,25 +37,28 @@ def dialogue_graph(network: DialogueNetwork, tokenizer: Tokenizer) -> Graph:
     def next_turn(conversation: tf.Tensor) -> NextTurn:
         return NextTurn(network, Talk.read(conversation[None], tokenizer))
 
-    @graph.signature(STRINGS, INTEGERS, FLOATS, INTEGERS)
-    def generate(
-        conversation: tf.Tensor, beam: tf.Tensor, temperature: tf.Tensor, seed: tf.Tensor
-    ) -> Outputs:
+    def replies(write: Callable[..., Reply], conversation: tf.Tensor, *options: tf.Tensor) -> Outputs:
         def one(row: Any) -> tuple[tf.Tensor, tf.Tensor]:
-            ids, log_probability = next_turn(row[0]).write(*row[1:])
+            ids, log_probability = write(next_turn(row[0]), *row[1:])
             return tokenizer.decode(ids), log_probability
 
-        sampled = temperature > 0  # Which NaN is not.
-        beam = tf.where(sampled, 1, tf.clip_by_value(beam, 1, MAX_BEAM))
-        temperature = tf.where(sampled, tf.minimum(temperature, MAX_TEMPERATURE), 0.0)
-        rows = (last_items(conversation, window - 1)[0], beam, temperature, seed)
+        rows = (last_items(conversation, window - 1)[0], *options)
         text, log_probability = tf.map_fn(one, rows, fn_output_signature=(tf.string, tf.float32))
         return {"reply": text, "log_probability": log_probability}
 
     @graph.signature(STRINGS, default=True)
     def reply(conversation: tf.Tensor) -> Outputs:
-        zeros = tf.zeros(tf.shape(conversation), tf.int32)
-        return generate(conversation, zeros + 1, tf.cast(zeros, tf.float32), zeros)
+        return replies(NextTurn.draw, conversation)
+
+    @graph.signature(STRINGS, INTEGERS, FLOATS, INTEGERS)
+    def generate(
+        conversation: tf.Tensor, beam: tf.Tensor, temperature: tf.Tensor, seed: tf.Tensor
+    ) -> Outputs:
+        def write(turn: NextTurn, beam: tf.Tensor, temperature: tf.Tensor, seed: tf.Tensor) -> Reply:
+            return tf.cond(temperature > 0, lambda: turn.draw(temperature, seed), lambda: turn.search(beam))
+
+        temperature = tf.where(temperature > 0, tf.minimum(temperature, MAX_TEMPERATURE), 0.0)  # Not for NaN.
+        return replies(write, conversation, tf.clip_by_value(beam, 1, MAX_BEAM), temperature, seed)
 
     @graph.signature(STRINGS, STRINGS)
     def rank(conversation: tf.Tensor, candidates: tf.Tensor) -> Outputs:
@@ -94,21 +98,19 @@ def dialogue_graph(network: DialogueNetwork, tokenizer: Tokenizer) -> Graph:
 
 
 def _score(next_turn: NextTurn, replies: Sequences) -> tf.Tensor:
-    """`next_turn.score`, in as many parts as keep its memory small. Usual replies make one part."""
-    parts = tf.cumsum(replies.lengths, exclusive=True) // _SCORED_TOGETHER
+    """`next_turn.score`, two parts at a time, and in as many as keep its memory small."""
+    size = tf.clip_by_value(tf.size(replies.values) // 2 + 1, _SCORED_TOGETHER // 16, _SCORED_TOGETHER)
+    numbers, parts = tf.unique(tf.cumsum(replies.lengths, exclusive=True) // size)
 
-    def score_part(totals: tf.Tensor) -> list[tf.Tensor]:
-        done = tf.size(totals)
-        chosen = tf.equal(parts, parts[done])
-        pieces = tf.where(tf.gather(chosen, replies.rows))[:, 0]
+    def score_part(number: tf.Tensor) -> tf.Tensor:
+        pieces = tf.where(tf.gather(parts, replies.rows) == number)[:, 0]
         values, rows = tf.gather(replies.values, pieces), tf.gather(replies.rows, pieces)
-        part = Sequences.from_rows(values, rows - done, rows[-1] + 1 - done)
-        return [tf.concat([totals, next_turn.score(part)], 0)]
+        totals = next_turn.score(Sequences.from_rows(values, rows - rows[0], rows[-1] + 1 - rows[0]))
+        return tf.pad(totals, [[rows[0], replies.size - 1 - rows[-1]]])
 
     return tf.while_loop(
-        lambda totals: tf.size(totals) < replies.size,
-        score_part,
-        [tf.zeros([0])],
-        shape_invariants=[tf.TensorShape([None])],
-        parallel_iterations=1,
-    )[0]
+        lambda number, _: number < tf.size(numbers),
+        lambda number, totals: (number + 1, totals + score_part(number)),
+        (0, tf.zeros([replies.size])),
+        parallel_iterations=2,
+    )[1]

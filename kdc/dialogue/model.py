@@ -50,6 +50,7 @@ class DialogueModel(Speaker, Model):
     """
 
     settings: DialogueSettings
+    halved = True
     shown: ClassVar = {
         "loss": tf.identity,
         "ppl": tf.exp,

@@ -12,6 +12,7 @@ from kdc.dialogue.softmax import probability_of, softmax
 from kdc.dialogue.word_attention import WordAttention, Words
 from kdc.layers.cell import PeepholeCoupledLSTMCell
 from kdc.layers.encoder import SentenceEncoder
+from kdc.layers.gradients import take
 from kdc.layers.noise import SILENCE, Noise
 from kdc.layers.scan import Schedule, scan
 from kdc.layers.sequences import Sequences
@@ -72,20 +73,27 @@ class DialogueNetwork(keras.layers.Layer):
         self.output_bias = self.add_weight((pieces,), "zeros", name="output_bias")
         self.built = True
 
+    def look_up(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each piece's row among the distinct ones, and their vectors.
+
+        The softmax reads the whole table too, and would copy it each time if it were ever read by rows.
+        """
+        distinct, which = tf.unique(ids)
+        return which, take(tf.convert_to_tensor(self.encoder.word_vectors), distinct)
+
     def remember(self, talk: Talk, noise: Noise = SILENCE) -> Memory:
         if not self.reads:
             return Memory()
-        turns, words = self.encoder.encode(talk.pieces, noise)
+        which, vectors = self.look_up(talk.pieces.values)
+        turns, words = self.encoder.read(talk.pieces._replace(values=which), vectors, noise)
         return Memory(
             self.context.read(talk, turns), self.words.remember(talk, words) if self.parts.words else None
         )
 
     def feed(self, ids: tf.Tensor, noise: Noise = SILENCE) -> tf.Tensor:
         """The decoder's `project` of some pieces, worked out once for each distinct one."""
-        distinct, which = tf.unique(ids)
-        return tf.gather(
-            self.decoder.project(noise.dropout(self.encoder.look_up(distinct), self.settings.dropout)), which
-        )
+        which, vectors = self.look_up(ids)
+        return take(self.decoder.project(noise.dropout(vectors, self.settings.dropout)), which)
 
     def forecast(self, talk: Talk, noise: Noise = SILENCE) -> Forecast:
         """Forecast every piece from those before it. A turn starts from the END of the one before."""
@@ -96,11 +104,11 @@ class DialogueNetwork(keras.layers.Layer):
         log_attention = None
         if memory.context is not None:
             conditions = tf.matmul(talk.turns.unpad(memory.context.condition), self.conditioning)
-            projected += tf.gather(conditions, tf.gather(talk.pieces.rows, schedule.items))
+            projected += take(conditions, tf.gather(talk.pieces.rows, schedule.items))
         if memory.context is not None and memory.words is not None:
             log_attention = talk.by_piece(memory.context.log_attention)
         mask = noise.mask([sequences.size, self.decoder.units], self.settings.dropout)
-        outputs = tf.gather(scan(self.decoder, projected, schedule.sizes, mask), schedule.slots)
+        outputs = take(scan(self.decoder, projected, schedule.sizes, mask), schedule.slots)
         return self.read_out(stream._replace(values=outputs), log_attention, memory.words, noise)
 
     def read_out(

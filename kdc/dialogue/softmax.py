@@ -9,8 +9,8 @@ from kdc.layers.gradients import written_gradient
 
 
 def softmax(states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-    """Equation 9."""
-    return tf.nn.softmax(tf.nn.bias_add(tf.matmul(states, table, transpose_b=True), bias))
+    """Equation 9. `bias_add` would be fused with the product, which takes five times as long for one row."""
+    return tf.nn.softmax(tf.matmul(states, table, transpose_b=True) + bias)
 
 
 def probability_of(targets: tf.Tensor, states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -24,10 +24,11 @@ def probability_of(targets: tf.Tensor, states: tf.Tensor, table: tf.Tensor, bias
         def backward(d_own: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
             d_log = (d_own * own)[:, None]
             d_states = d_log * (tf.gather(table, targets) - tf.matmul(every, table))
-            weighted = tf.concat([d_log * states, d_log], 1)  # The last column finds the bias's share.
-            d_table = tf.math.unsorted_segment_sum(weighted, targets, tf.shape(table)[0])
+            weighted, size = d_log * states, tf.shape(table)[0]
+            d_table = tf.math.unsorted_segment_sum(weighted, targets, size)
+            d_bias = tf.math.unsorted_segment_sum(d_log[:, 0], targets, size)
             d_table -= tf.matmul(every, weighted, transpose_a=True)
-            return d_states, d_table[:, :-1], d_table[:, -1]
+            return d_states, d_table, d_bias - tf.matmul(d_log, every, transpose_a=True)[0]
 
         return own, backward
 

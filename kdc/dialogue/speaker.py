@@ -1,7 +1,6 @@
 """What a dialogue model answers in Python, live or exported."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from kdc.answers import Candidate, Dependencies
 from kdc.dialogue.feeding import windows
@@ -9,6 +8,7 @@ from kdc.errors import KdcError
 from kdc.layers.sequences import joined
 from kdc.limits import too_large
 from kdc.records import Turns, messages_of
+from kdc.serving.calling import Answerer
 
 MAX_BEAM = 64
 MAX_ATTENDED = 2_000  # Turns. The answer has a weight for every pair of them.
@@ -19,11 +19,8 @@ def texts_of(turns: Turns) -> list[str]:
     return [message.text for message in messages_of(turns)]
 
 
-class Speaker:
+class Speaker(Answerer):
     """A conversation is a `kdc.Conversation`, or a list of its turns' texts."""
-
-    graph: Any
-    facts: dict[str, Any]
 
     def attention(self, conversation: Turns) -> Dependencies:
         """Each turn's attention over the earlier ones, and the dependency tree that it implies."""
@@ -35,8 +32,8 @@ class Speaker:
         if len(texts) > MAX_ATTENDED:
             raise too_large("The conversation", len(texts), MAX_ATTENDED, "turns")
         for start, first, end in windows(texts, self.facts["window"]):
-            answer = self.graph.attention([joined(texts[start:end])])
-            weights, chosen = answer["attention"].numpy()[0].tolist(), answer["parents"].numpy()[0].tolist()
+            answer = self.ask("attention", [joined(texts[start:end])])
+            weights, chosen = answer["attention"][0].tolist(), answer["parents"][0].tolist()
             for place in range(first - start, end - start):
                 rows.append((0.0,) * start + tuple(weights[place][:place]))
                 parents.append(start + chosen[place])
@@ -48,18 +45,20 @@ class Speaker:
             raise KdcError(f"`beam` must be from 1 to {MAX_BEAM}, not {beam!r}")
         if not 0 <= temperature <= 100 or (temperature and beam > 1):
             raise KdcError("`temperature` must be from 0 to 100, and sampling takes no beam")
-        answer = self.graph.generate(
-            [self._prompt(conversation)], [beam], [float(temperature)], [seed % 2**31]
-        )
-        return answer["reply"].numpy()[0].decode()
+        prompt = [self._prompt(conversation)]
+        if beam > 1 or temperature:
+            answer = self.ask("generate", prompt, [beam], [float(temperature)], [seed % 2**31])
+        else:
+            answer = self.ask("reply", prompt)
+        return answer["reply"][0].decode()
 
     def rank(self, conversation: Turns, candidates: Sequence[str]) -> list[Candidate]:
         """Order candidates for the next turn, best first."""
         prompt, texts, ranked = self._prompt(conversation), texts_of(candidates), list[Candidate]()
         for start in range(0, len(texts), MAX_CANDIDATES):
             some = texts[start : start + MAX_CANDIDATES]
-            answer = self.graph.rank([prompt], [joined(some)])
-            scores, totals = (answer[name].numpy()[0].tolist() for name in ("scores", "log_probabilities"))
+            answer = self.ask("rank", [prompt], [joined(some)])
+            scores, totals = (answer[name][0].tolist() for name in ("scores", "log_probabilities"))
             ranked += map(Candidate, range(start, start + len(some)), some, scores, totals)
         return sorted(ranked, key=lambda candidate: -candidate.score)
 

@@ -64,7 +64,8 @@ class EnablementAttention(keras.layers.Layer):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The same over (row, domain) pairs, with no padding. Returns summaries, weights and `u · v_e`."""
         batch = ops.shape(utterance)[0]
-        vectors = ops.take(self.vectors, domains, axis=0)
+        # A batch uses most rows, so a dense gradient is the quicker one. Adding zero makes it so.
+        vectors = ops.take(self.vectors + 0.0, domains, axis=0)
         logits = ops.sum(ops.take(utterance, rows, axis=0) * vectors, axis=1) - self.offset
         if self.activation == "sigmoid":
             weights = ops.sigmoid(logits) if used is None else ops.where(used, ops.sigmoid(logits), 0.0)

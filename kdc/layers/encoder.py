@@ -6,13 +6,13 @@ import keras
 import tensorflow as tf
 
 from kdc.layers.cell import PeepholeCoupledLSTMCell
-from kdc.layers.gradients import is_forward_only
+from kdc.layers.gradients import is_forward_only, take
 from kdc.layers.noise import SILENCE, Noise
 from kdc.layers.scan import Schedule, scan, scan_abreast
 from kdc.layers.sequences import Sequences
 
 KINDS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")
-_FEW = 24  # Texts, up to which an answer is quicker with padding and both directions in one loop.
+_FEW = 8  # Texts, up to which an answer is quicker with padding and both directions in one loop.
 
 
 class Encoded(NamedTuple):
@@ -88,7 +88,9 @@ class SentenceEncoder(keras.layers.Layer):
         vectors = noise.dropout(vectors, self.dropout)
         if self.cells and is_forward_only():
             few = pieces.size <= _FEW
-            return tf.cond(few, lambda: self._recur_abreast(pieces, vectors), lambda: self._recur(pieces, vectors, noise))
+            return tf.cond(
+                few, lambda: self._recur_abreast(pieces, vectors), lambda: self._recur(pieces, vectors, noise)
+            )
         if self.cells:
             return self._recur(pieces, vectors, noise)
         words = tf.gather(vectors, pieces.values) if self.kind == "sum" else self._convolve(pieces, vectors)
@@ -101,22 +103,22 @@ class SentenceEncoder(keras.layers.Layer):
         after = tf.where(pieces.places_from_end > 0, tf.roll(own, -1, 0), nothing)
         vectors = tf.pad(vectors, [[0, 1], [0, 0]])
         parts = zip(tf.split(self.filters.kernel, 3), (before, own, after), strict=True)
-        products = [tf.gather(tf.matmul(vectors, kernel), which) for kernel, which in parts]
+        products = [take(tf.matmul(vectors, kernel), which) for kernel, which in parts]
         return tf.nn.relu(tf.add_n(products) + self.filters.bias)
 
     def _recur(self, pieces: Sequences, vectors: tf.Tensor, noise: Noise) -> Encoded:
         texts, words = [], []
         for cell, backwards in zip(self.cells, (False, True), strict=True):
             schedule = Schedule.of(pieces, backwards)
-            projected = tf.gather(cell.project(vectors), tf.gather(pieces.values, schedule.items))
+            projected = take(cell.project(vectors), tf.gather(pieces.values, schedule.items))
             outputs = scan(
                 cell, projected, schedule.sizes, noise.mask([pieces.size, self.units], self.dropout)
             )
-            words.append(tf.gather(outputs, schedule.slots))
+            words.append(take(outputs, schedule.slots))
             if self.kind == "bilstm":
                 last = tf.where(tf.equal(pieces.places if backwards else pieces.places_from_end, 0))[:, 0]
                 outputs, rows = (
-                    tf.gather(outputs, tf.gather(schedule.slots, last)),
+                    take(outputs, tf.gather(schedule.slots, last)),
                     tf.gather(pieces.rows, last),
                 )
             else:

@@ -27,6 +27,10 @@ class Noise:
         self._draws += 1
         return self._seed + tf.constant([self._draws << 48, 0], tf.int64)
 
+    def part(self, number: tf.Tensor) -> "Noise":
+        """The draws for one part of a step's batch."""
+        return Noise(self._seed + tf.stack([0, tf.cast(number, tf.int64) * 2**48]))
+
     def uniform(self, shape: Sequence[int] | tf.Tensor) -> tf.Tensor:
         return tf.random.stateless_uniform(shape, self._next_seed(), alg="philox")
 

@@ -54,23 +54,24 @@ def scan(
 
 
 def scan_states(
-    cell: PeepholeCoupledLSTMCell, projected: tf.Tensor, sizes: tf.Tensor
+    cell: PeepholeCoupledLSTMCell, projected: tf.Tensor, sizes: tf.Tensor, start: Sequence[tf.Tensor]
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The output and the memory for each slot, to go on from. It is not for training."""
-    steps = _forward(projected, sizes, None, *_weights(cell)).steps
+    """The output and the memory for each slot, from those that `start` gives. It is not for training."""
+    steps = _forward(projected, sizes, None, *_weights(cell), start=start).steps
     return steps.output.concat(), steps.memory.concat()
 
 
 def scan_abreast(cells: Sequence[PeepholeCoupledLSTMCell], projected: tf.Tensor) -> tf.Tensor:
     """Run several cells in one loop, over `[steps, cells, sequences, 3 · units]`. It is not for training.
 
-    For a few sequences the time goes to starting ops, and this takes a third as many as `scan`.
+    For a few sequences the time goes to starting ops, and this takes half as many as `scan`.
     """
-    kernel, *peepholes = (tf.stack(parts) for parts in zip(*map(_weights, cells), strict=True))
-    peepholes = [part[:, None] for part in peepholes]
+    kernels, *peepholes = zip(*map(_weights, cells), strict=True)
+    stacked = [tf.stack(parts)[:, None] for parts in peepholes]
 
     def body(step: tf.Tensor, output: tf.Tensor, memory: tf.Tensor, tape: tf.TensorArray) -> Any:
-        new = gate(tf.gather(projected, step) + tf.matmul(output, kernel), memory, *peepholes)
+        fed = tf.stack(list(map(tf.matmul, tf.unstack(output), kernels)))  # A batched product is slower.
+        new = gate(tf.gather(projected, step) + fed, memory, *stacked)
         return step + 1, new.output, new.memory, tape.write(step, new.output)
 
     steps, _, count, _ = tf.unstack(tf.shape(projected))
@@ -113,7 +114,12 @@ def _loop(
 
 
 def _forward(
-    projected: tf.Tensor, sizes: tf.Tensor, mask: tf.Tensor | None, kernel: tf.Tensor, *peepholes: tf.Tensor
+    projected: tf.Tensor,
+    sizes: tf.Tensor,
+    mask: tf.Tensor | None,
+    kernel: tf.Tensor,
+    *peepholes: tf.Tensor,
+    start: Sequence[tf.Tensor] = (),
 ) -> _Trace:
     units = kernel.shape[0]
     ends = tf.cumsum(sizes)
@@ -127,9 +133,9 @@ def _forward(
         tapes = [tape.write(step, value) for tape, value in zip(tapes, (fed, memory, *new), strict=True)]
         return step + 1, [new.output, new.memory], tapes
 
-    zeros = tf.zeros([sizes[0], units])
+    state = list(start) or [tf.zeros([sizes[0], units])] * 2
     empty = [_tape(sizes, units) for _ in range(2 + len(Step._fields))]
-    fed, old_memory, *rest = _loop(body, tf.size(sizes), [zeros, zeros], empty)
+    fed, old_memory, *rest = _loop(body, tf.size(sizes), state, empty)
     return _Trace(fed, old_memory, Step(*rest))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from kdc.layers.words import WordSplitter
+from kdc.threads import batches
 
 _WORD_SHARE = 0.8  # Of the room that characters leave. The rest goes to parts of rarer words.
 _CHUNK = 20_000
@@ -13,8 +14,8 @@ _READ = 512  # Pieces' worth of each text.
 
 def count_words(texts: Iterable[str], fold: bool = True) -> Counter[str]:
     """Count words as the tokenizer splits them."""
-    splitter, counts, stream = WordSplitter(fold), Counter[bytes](), iter(texts)
-    while chunk := list(islice(stream, _CHUNK)):
+    splitter, counts = WordSplitter(fold), Counter[bytes]()
+    for chunk in batches(texts, _CHUNK):
         counts.update(splitter.words_of(chunk, _READ))
     return Counter({word.decode(): count for word, count in counts.items()})
 

@@ -1,23 +1,25 @@
 """What a linker answers in Python, live or exported."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice
 from typing import Any
 
-import tensorflow as tf
+import numpy as np
 
 from kdc.answers import Link
 from kdc.errors import KdcError
 from kdc.linking.batch import MAX_MESSAGES, SYSTEM_ROLES
 from kdc.linking.feeding import features_of
 from kdc.records import Message, Turns, messages_of
+from kdc.serving.calling import Answerer
+from kdc.threads import batches
 
 
 class Follower:
     """Links the messages of one chat as they come. It remembers only a window of them."""
 
-    def __init__(self, graph: Any) -> None:
-        self._graph, self._memory, self._seen = graph, tf.zeros([0], tf.int32), 0
+    def __init__(self, follow: Callable[..., dict[str, Any]]) -> None:
+        self._follow, self._memory, self._seen = follow, np.zeros(0, np.int32), 0
 
     def add(self, message: Message | str) -> Link:
         """Link the next message."""
@@ -25,21 +27,17 @@ class Follower:
 
     def extend(self, messages: Turns) -> Iterator[Link]:
         """Link any number of next messages, lazily. Many at once go much faster."""
-        stream = messages_of(messages)
-        while batch := list(islice(stream, MAX_MESSAGES)):
-            found = self._graph.follow(*_inputs(batch), self._memory)
+        for batch in batches(messages_of(messages), MAX_MESSAGES):
+            found = self._follow(*_inputs(batch), self._memory)
             first, self._seen, self._memory = self._seen, self._seen + len(batch), found["memory"]
-            yield from map(Link, count(first), *(found[name].numpy().tolist() for name in Link.__slots__[1:]))
+            yield from map(Link, count(first), *(found[name].tolist() for name in Link.__slots__[1:]))
 
 
-class Linker:
+class Linker(Answerer):
     """A conversation is a `kdc.Conversation`, or its messages, each a `kdc.Message` or a text.
 
     The `parents` and `thread` that messages may carry are not read.
     """
-
-    graph: Any
-    facts: dict[str, Any]
 
     def link(self, conversation: Turns) -> list[Link]:
         """What each message replies to, judged by that message and the earlier ones alone."""
@@ -47,7 +45,7 @@ class Linker:
 
     def follow(self) -> Follower:
         """Begin a chat that is given message by message, or is too long to hold."""
-        return Follower(self.graph)
+        return Follower(self.function("follow"))
 
     def select(self, conversation: Turns, keep: int) -> list[int]:
         """The indices, in order, of the `keep` earlier messages that the last one needs most.
@@ -58,11 +56,11 @@ class Linker:
             raise KdcError(f"`keep` must be at least 0, not {keep!r}")
         messages, window = list(messages_of(conversation)), self.facts["window"]
         start = max(len(messages) - self.facts["selection_span"], 0)
-        [found] = self.graph.select(*_inputs(messages[start:]), [min(keep, window)])["keep"].numpy().tolist()
+        [found] = self.ask("select", *_inputs(messages[start:]), [min(keep, window)])["keep"].tolist()
         kept = [start + index for index in found if index >= 0]
         older = (i for i in range(len(messages) - 2 - window, -1, -1) if messages[i].role not in SYSTEM_ROLES)
         return sorted([*kept, *islice(older, min(keep, len(messages)) - len(kept))])
 
 
-def _inputs(messages: Iterable[Message]) -> list[tf.Tensor]:
-    return [tf.constant([column]) for column in features_of(list(messages)).values()]
+def _inputs(messages: Sequence[Message]) -> list[list[str]]:
+    return [[column] for column in features_of(messages).values()]

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from kdc.layers.enablement_attention import EnablementAttention
+from kdc.layers.gradients import affine
 from kdc.layers.sequences import Sequences
 from kdc.routing.batch import spread
 from kdc.routing.settings import RouterSettings
@@ -19,7 +20,7 @@ class PaperHead(keras.layers.Layer):
         super().__init__()
         self.domains = domains
         self.attention = EnablementAttention(domains, settings.attention)
-        self.hidden = keras.layers.Dense(settings.hidden, "selu")
+        self.hidden = keras.layers.Dense(settings.hidden)
         # Each score starts at the odds of a guess, so that no steps go to learning them.
         self.scores = keras.layers.Dense(
             domains, bias_initializer=keras.initializers.Constant(-math.log(domains))
@@ -32,7 +33,7 @@ class PaperHead(keras.layers.Layer):
 
     def judge(self, utterance: tf.Tensor, enabled: Sequences) -> Verdict:
         summary, weights, attention_logits = self.attention.attend(utterance, enabled.rows, enabled.values)
-        logits = self.scores(self.hidden(tf.concat([utterance, summary], 1)))
+        logits = affine(tf.nn.selu(affine(tf.concat([utterance, summary], 1), self.hidden)), self.scores)
         if self.bonus is not None:
             logits += spread(enabled, tf.gather(self.bonus.value, enabled.values), self.domains)
         return Verdict(logits, logits, weights, attention_logits)

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError
+from kdc.threads import side_by_side
 
 _TOKENS_A_BATCH = 1024
 _MAX_TOKENS = 64
@@ -33,7 +34,7 @@ class PretrainedEncoder:
             inputs = {"token_ids": ids, "segment_ids": tf.zeros_like(ids), "padding_mask": tf.ones_like(ids)}
             return tf.math.l2_normalize(embedder({name: inputs[name] for name in embedder.input}), 1)
 
-        self._embed = embed
+        self._embed = embed.get_concrete_function()
 
     def pieces(self) -> list[str]:
         """Its vocabulary, commonest first, spelled as kdc spells pieces."""
@@ -47,12 +48,11 @@ class PretrainedEncoder:
         tokens = self._tokenize(texts)
         lengths = np.array([min(len(ids), _MAX_TOKENS) for ids in tokens])
         start, end = self._tokenizer.start_token_id, self._tokenizer.end_token_id
-        order, vectors = np.argsort(lengths, kind="stable"), []
+        order, parts = np.argsort(lengths, kind="stable"), list[np.ndarray]()
         for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):  # So there is no padding.
             ids = np.array([[start, *tokens[number][:_MAX_TOKENS], end] for number in alike], np.int32)
-            vectors += [
-                self._embed(part).numpy() for part in np.array_split(ids, -(-ids.size // _TOKENS_A_BATCH))
-            ]
+            parts += np.array_split(ids, -(-ids.size // _TOKENS_A_BATCH))
+        vectors = list(side_by_side(lambda ids: self._embed(ids).numpy(), map(tf.constant, parts)))
         return np.concatenate(vectors)[np.argsort(order)], self._readable(texts, tokens)
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from kdc.answers import Route, Scored
@@ -10,14 +9,14 @@ from kdc.errors import KdcError
 from kdc.records import Utterance
 from kdc.routing.feeding import features_of
 from kdc.routing.graph import SERVED_TOP
+from kdc.serving.calling import Answerer
+from kdc.threads import batches, side_by_side
 
 _BATCH = 256
+_OUTPUTS = ("domain", "score", "in_scope", "domains", "scores", "attention", "history_attention")
 
 
-class Router:
-    graph: Any
-    facts: dict[str, Any]
-
+class Router(Answerer):
     def route(
         self,
         text: str,
@@ -45,31 +44,39 @@ class Router:
         """Route any number of requests, lazily and in order."""
         if top < 1:
             raise KdcError(f"`top` must be at least 1, not {top!r}")
-        stream = iter(rows)
-        while batch := list(islice(stream, _BATCH)):
+        function, top = self.function("answer"), min(top, len(self._known))
+
+        def ask(batch: list[Utterance]) -> tuple[list[Utterance], dict[str, Any]]:
             features = features_of(batch, ("enabled", "history"), self.facts["history_turns"])
-            outputs = self.graph.answer(*features.values(), min(top, len(self._known)), only_enabled)
-            columns = {name: values.numpy().tolist() for name, values in outputs.items()}
-            for row, *values in zip(batch, *columns.values(), strict=True):
-                yield self._route_of(row, dict(zip(columns, values, strict=True)))
+            return batch, function(*features.values(), top, only_enabled)
+
+        for batch, outputs in side_by_side(ask, batches(rows, _BATCH)):
+            columns = (outputs[name].tolist() for name in _OUTPUTS if name in outputs)
+            yield from map(self._route_of, batch, *columns)
 
     @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset(self.facts["domains"])
 
-    def _route_of(self, row: Utterance, output: dict[str, Any]) -> Route:
-        ranked = zip(output["domains"], output["scores"], strict=True)
-        attention = zip(row.enabled, output.get("attention", ()), strict=False)
-        weights = output.get("history_attention", [])[: len(row.history)][::-1]
-        turns = (0.0,) * (len(row.history) - len(weights)) + tuple(weights) if weights else ()
-        used = bool(turns) and max(turns) > 1 - sum(turns)
-        return Route(
-            domain=output["domain"].decode() or None,
-            score=output["score"],
-            in_scope=output["in_scope"],
-            ranked=tuple(Scored(name.decode(), score) for name, score in ranked if name),
-            attention={name: weight for name, weight in attention if name in self._known},
-            unknown_enabled=tuple(name for name in dict.fromkeys(row.enabled) if name not in self._known),
-            history_turn=turns.index(max(turns)) if used else None,
-            history_attention=turns,
+    def _route_of(
+        self,
+        row: Utterance,
+        domain: bytes,
+        score: float,
+        in_scope: float,
+        domains: list[bytes],
+        scores: list[float],
+        attention: list[float],
+        latest_first: Sequence[float] = (),
+    ) -> Route:
+        ranked = tuple(
+            [Scored(name.decode(), each) for name, each in zip(domains, scores, strict=True) if name]
         )
+        weights, unknown = dict(zip(row.enabled, attention, strict=False)), tuple[str, ...]()
+        if not self._known.issuperset(weights):
+            unknown = tuple(name for name in weights if name not in self._known)
+            weights = {name: weight for name, weight in weights.items() if name in self._known}
+        read = tuple(latest_first[: len(row.history)][::-1])
+        turns = (0.0,) * (len(row.history) - len(read)) + read if read else ()
+        used = turns.index(max(turns)) if turns and max(turns) > 1 - sum(turns) else None
+        return Route(domain.decode() or None, score, in_scope, ranked, weights, unknown, used, turns)

@@ -17,6 +17,7 @@ from kdc.files import replacing
 from kdc.layers.noise import SILENCE, Noise
 from kdc.training.adam import Annealing, FusedAdam
 from kdc.training.fitting import adopt, describe, feed
+from kdc.training.halves import in_halves
 from kdc.training.settings import Settings
 from kdc.training.snapshot import Snapshot, Teacher, copy_weights
 from kdc.training.step import descend, replica
@@ -49,6 +50,7 @@ class Model(keras.Model):
     settings: Settings
     rows: int = 0  # In the training data, where `from_examples` saw it.
     shown: ClassVar[dict[str, Callable[[tf.Tensor], tf.Tensor]]]  # How each tally's mean is reported.
+    halved: ClassVar[bool] = False  # Whether the halves of a batch are worked on side by side.
 
     @classmethod
     def create(cls, rows: int, *arguments: Any) -> Self:
@@ -124,13 +126,20 @@ class Model(keras.Model):
         return Noise(tf.stack([stream, tf.cast(self.optimizer.iterations, tf.int64)]))
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
-        noise = self.noise()
-        batch = self.prepare(*_pair(data), noise)
-        with tf.GradientTape() as tape:
-            tallies = self.tallies(batch, noise)
-            loss = self.optimizer.scale_loss(tallies["loss"].sum)
-        weights = self.trainable_weights
-        descend(self.optimizer, tape.gradient(loss, weights), weights, tallies["loss"].items)
+        noise, weights = self.noise(), self.trainable_weights
+
+        def learn(rows: Any, noise: Noise) -> tuple[dict[str, Tally], list[Any]]:
+            batch = self.prepare(*rows, noise)
+            with tf.GradientTape() as tape:
+                tallies = self.tallies(batch, noise)
+                loss = self.optimizer.scale_loss(tallies["loss"].sum)
+            return tallies, tape.gradient(loss, weights)
+
+        if self.halved:
+            tallies, gradients = in_halves(learn, _pair(data), noise, list(self.shown), weights)
+        else:
+            tallies, gradients = learn(_pair(data), noise)
+        descend(self.optimizer, gradients, weights, tallies["loss"].items)
         return self._report(tallies)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
