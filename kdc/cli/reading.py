@@ -12,7 +12,7 @@ from kdc.datasets import sources
 from kdc.errors import KdcError
 from kdc.records import Conversation, Message, Utterance
 
-Row = TypeVar("Row", Utterance, Message)
+Row = TypeVar("Row", bound=Utterance | Message)
 
 # A command declares `columns: Columns = None`, and passes it on with the source.
 Columns = Annotated[

@@ -129,16 +129,16 @@ class Model(keras.Model):
         noise, weights = self.noise(), self.trainable_weights
 
         def learn(rows: Any, noise: Noise) -> tuple[dict[str, Tally], list[Any]]:
-            batch = self.prepare(*rows, noise)
+            batch = self.prepare(*_pair(rows), noise)
             with tf.GradientTape() as tape:
                 tallies = self.tallies(batch, noise)
                 loss = self.optimizer.scale_loss(tallies["loss"].sum)
             return tallies, tape.gradient(loss, weights)
 
         if self.halved:
-            tallies, gradients = in_halves(learn, _pair(data), noise, list(self.shown), weights)
+            tallies, gradients = in_halves(learn, data, noise, list(self.shown), weights)
         else:
-            tallies, gradients = learn(_pair(data), noise)
+            tallies, gradients = learn(data, noise)
         descend(self.optimizer, gradients, weights, tallies["loss"].items)
         return self._report(tallies)
 
