@@ -2,7 +2,7 @@
 
 Give this file to a Trainer as its `module_file`, or run a local pipeline over a folder of CSV files:
 
-    python pipelines/tfx_router.py CSV_FOLDER saved_models/router WORK_FOLDER ['{"epochs": 6}']
+    python pipelines/tfx_router.py CSV_FOLDER saved_models/tfx-router WORK_FOLDER ['{"epochs": 6}']
 """
 
 import json

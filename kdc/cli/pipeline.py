@@ -21,10 +21,9 @@ def pipeline(
     """Check, train, compare with the served version, and push. Exits with 3 if the model is refused."""
     start_tensorflow()
     from kdc.cli.progress import watching
-    from kdc.pipeline.config import read_config
-    from kdc.pipeline.run import REPORT, run_pipeline
+    from kdc.pipeline.run import REPORT, read_plan, run_pipeline
 
-    plan = read_config(config)
+    plan = read_plan(config)
     with watching() as callbacks:
         report = run_pipeline(plan, callbacks)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from kdc.errors import ModelError
 from kdc.pipeline.config import WORSE_BY, Config, Limit
 from kdc.pipeline.data import Data
 from kdc.pipeline.scoring import Figures, Scores
@@ -15,6 +16,9 @@ from kdc.serving.export import FACTS
 RECORD = FACTS.with_name("pipeline.json")  # What a version says of how it was made.
 
 _LOWER_IS_BETTER = ("ece", "bpc")
+_CHANCE = 3  # The rows that a model may lose by chance, so that no default limit is narrower.
+# The main figures, and how far the served version's may move from its record before the data is in doubt.
+_DRIFT = {"top1": 10, "bpc": 0.5, "link_f1": 10, "one_to_one": 20}
 
 
 def against_succession(config: Config, data: Data, served: Path) -> Iterator[str]:
@@ -29,9 +33,10 @@ def against_succession(config: Config, data: Data, served: Path) -> Iterator[str
         names = ", ".join(map(repr, lost[:5])) + ", …" * (len(lost) > 5)
         yield f"the data lacks {len(lost):,} of {version}'s domains ({names}); {_if_meant('fewer_domains')}"
     now, before = data.summary["train"], _read(served / RECORD).get("data", data.summary)["train"]
-    if 2 * now["rows"] < before["rows"] and "less_data" not in config.allow:
+    unit = "messages" if "messages" in before else "rows"
+    if 2 * now[unit] < before[unit] and "less_data" not in config.allow:
         yield (
-            f"there are {now['rows']:,} training rows, under half of {version}'s {before['rows']:,}; "
+            f"there are {now[unit]:,} training {unit}, under half of {version}'s {before[unit]:,}; "
             + _if_meant("less_data")
         )
 
@@ -66,21 +71,50 @@ def side_by_side(candidate: Scores, served: Scores) -> dict[str, dict[str, Any]]
     """Both models' figures on the rows that both could answer, so that new domains hide no losses."""
     shared = sorted(candidate.answerable() & served.answerable())
     return {
-        side: {"figures": scores.on(shared), "slices": scores.slices(shared)}
+        side: {"figures": scores.on(shared), "slices": scores.slices(shared), "sizes": scores.sizes(shared)}
         for side, scores in {"candidate": candidate, "served": served}.items()
     }
 
 
+def against_record(config: Config, sides: dict[str, dict[str, Any]], served: Path) -> Iterator[str]:
+    """Spoilt test data makes both models look alike, so the served one is also compared with its past."""
+    if "other_test_data" in config.allow:
+        return
+    now, sizes = sides["served"]["figures"], sides["served"]["sizes"]
+    version, remedy = f"version {served.name}", f"check the test data; {_if_meant('other_test_data')}"
+    for name, then in _read(served / RECORD).get("figures", {}).items():
+        if name not in sizes:
+            continue
+        if name not in now:
+            yield f"{name} was measured for {version}, and cannot be now; {remedy}"
+        elif name in _DRIFT and _loss(name, now[name], then) > _widened(_DRIFT[name], name, sizes[name]):
+            yield f"{version}'s own {name} has gone from {then:.4g} to {now[name]:.4g}; {remedy}"
+
+
 def against_losses(config: Config, sides: dict[str, dict[str, Any]], version: str) -> Iterator[str]:
-    served = sides["served"]
-    for what, name, value, limit in _limited(config, **sides["candidate"]):
-        before = (served["slices"][what] if what else served["figures"])[name]
-        loss = value - before if name in _LOWER_IS_BETTER else before - value
-        if limit.worse_by is not None and round(loss, 9) > limit.worse_by:
+    candidate, served = sides["candidate"], sides["served"]
+    if (rows := max(size for name, size in served["sizes"].items() if name in _DRIFT)) <= _CHANCE:
+        yield f"only {rows} test rows can compare it with version {version}; give more that both can answer"
+        return
+    for what, name, value, limit in _limited(config, candidate["figures"], candidate["slices"]):
+        own = served["slices"][what] if what else served["figures"]
+        most = limit.worse_by
+        if most is None and (default := WORSE_BY[config.kind]["slices" if what else name]) is not None:
+            most = _widened(default, name, own["rows"] if what else served["sizes"][name])
+        if most is not None and _loss(name, value, own[name]) > most:
             yield (
-                f"{name}{_where(what)} is {value:.4g} against version {version}'s {before:.4g}, "
-                f"and may be worse by only {limit.worse_by:g}"
+                f"{name}{_where(what)} is {value:.4g} against version {version}'s {own[name]:.4g}, "
+                f"and may be worse by only {most:.4g}"
             )
+
+
+def _loss(name: str, value: float, before: float) -> float:
+    return round(value - before if name in _LOWER_IS_BETTER else before - value, 9)
+
+
+def _widened(limit: float, name: str, rows: float) -> float:
+    """A default limit on so many rows. A lost row costs 100%, or a bit per character, of its share."""
+    return round(max(limit, _CHANCE * (1 if name == "bpc" else 100) / rows), 9)
 
 
 def _limited(
@@ -89,10 +123,11 @@ def _limited(
     """The slice, if any, and the name, value and limit of each figure that is judged."""
     for name, value in figures.items():
         if name in WORSE_BY[config.kind]:
-            yield None, name, value, config.limit(name)
+            yield None, name, value, config.limits.get(name, Limit())
     for what, own in slices.items():
         if own["rows"] >= config.smallest_slice:
-            yield from ((what, name, own[name], config.limit("slices")) for name in own.keys() - {"rows"})
+            limit = config.limits.get("slices", Limit())
+            yield from ((what, name, own[name], limit) for name in own.keys() - {"rows"})
 
 
 def _where(what: str | None) -> str:
@@ -110,5 +145,7 @@ def _inputs(signature: Any) -> list[str]:
 def _read(path: Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError):
         return {}
+    except ValueError:
+        raise ModelError(f"{path} is damaged; restore it, or move that version out of the folder") from None

@@ -41,15 +41,9 @@ class Config(BaseModel, coerce_numbers_to_str=True):
     settings: dict[str, Any] = {}
     limits: dict[str, Limit] = {}
     smallest_slice: int = Field(default=50, ge=1)
-    allow: list[Literal["fewer_domains", "less_data", "other_signatures"]] = []
+    allow: list[Literal["fewer_domains", "less_data", "other_signatures", "other_test_data"]] = []
     output: Path
-    work: Path  # Without it, `OUTPUT/runs/<the config's name>`.
-
-    def limit(self, figure: str) -> Limit:
-        """The config's limit, with the default where it names no `worse_by`."""
-        given = self.limits.get(figure, Limit())
-        default = WORSE_BY[self.kind].get(figure)
-        return given.model_copy(update={"worse_by": default}) if given.worse_by is None else given
+    work: Path  # Without it, `runs/<the config's name>` beside the config.
 
 
 class _Mistake(Exception):
@@ -73,11 +67,25 @@ def read_config(path: Path) -> Config:
             raise DataError(path, f"`{'.'.join(keys)}` is given twice; keep one", line)
         lines[keys] = line
     try:
-        return _located(_checked(given, path.stem), path.parent)
+        return _located(_checked(given, path), path.parent)
     except _Mistake as mistake:
         name = ".".join(map(str, mistake.keys))
         found = lines.get(mistake.keys) or lines.get(mistake.keys[:1])
         raise DataError(path, f"{name!r} {mistake.problem}", found) from None
+
+
+def work_folder(path: Path) -> Path:
+    """A config's `work`, as far as that can be told of one with a mistake."""
+    try:
+        work = Path(yaml.safe_load(path.read_bytes())["work"]).expanduser()
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        work = _default_work(path)
+    return path.parent / work
+
+
+def _default_work(path: Path) -> Path:
+    """Not in `output`, which a server reads: reports quote users' texts."""
+    return Path("runs", path.stem)
 
 
 def _keys(node: yaml.Node, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -87,10 +95,10 @@ def _keys(node: yaml.Node, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
         yield from _keys(value, keys)
 
 
-def _checked(given: dict[Any, Any], name: str) -> Config:
+def _checked(given: dict[Any, Any], path: Path) -> Config:
     _refuse_unknown(given, Config.model_fields)
     given = {key: value for key, value in given.items() if value is not None}
-    config: Config = _typed(Config, {"work": f"{given.get('output')}/runs/{name}"} | given)
+    config: Config = _typed(Config, {"work": _default_work(path)} | given)
     _refuse_unknown(config.limits, WORSE_BY[config.kind], "limits")
     for figure, limit in given.get("limits", {}).items():
         _refuse_unknown(limit, Limit.model_fields, "limits", figure)

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,7 +16,7 @@ import kdc
 from kdc.errors import KdcError
 from kdc.files import lock, replacing, write_text
 from kdc.pipeline import comparing
-from kdc.pipeline.config import Config
+from kdc.pipeline.config import Config, read_config, work_folder
 from kdc.pipeline.data import Data, check_data
 from kdc.pipeline.scoring import Figures, Scores, score
 from kdc.pipeline.smoke import against_answers
@@ -50,25 +51,44 @@ class Report:
         return orjson.dumps(kept, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
+def read_plan(path: Path) -> Config:
+    """Read a config. A mistake in it is a failed run, which replaces the last one's report."""
+    try:
+        return read_config(path)
+    except (KdcError, OSError):
+        if not ((work := work_folder(path)) / REPORT).exists():
+            raise
+        with _reporting(work, Report({})):
+            raise
+
+
 def run_pipeline(config: Config, callbacks: Iterable[Any] = ()) -> Report:
     """Train a model, and push it unless there is a reason not to. The report is also left in `work`."""
-    if os.environ.get("TF_CONFIG"):
-        raise KdcError("A pipeline runs on one machine; unset TF_CONFIG, or use `kdc train` and `kdc export`")
-    config.work.mkdir(parents=True, exist_ok=True)
-    log.info(f"Working in {config.work}, once no other run is.")
-    with lock(config.work):
-        for stale in (REPORT, PAGE):
-            (config.work / stale).unlink(missing_ok=True)
-        report = Report(config.model_dump(mode="json"))
+    with _reporting(config.work, report := Report(config.model_dump(mode="json"))):
+        if os.environ.get("TF_CONFIG"):
+            raise KdcError(
+                "A pipeline runs on one machine; unset TF_CONFIG, or use `kdc train` and `kdc export`"
+            )
+        _run(config, callbacks, report)
+        report.status = "pushed" if report.version else "refused"
+    return report
+
+
+@contextmanager
+def _reporting(work: Path, report: Report) -> Iterator[None]:
+    """Clear away the last run, so that nothing of it passes for this one's, and leave this one's report."""
+    work.mkdir(parents=True, exist_ok=True)
+    log.info(f"Working in {work}, once no other run is.")
+    with lock(work):
+        for stale in (REPORT, PAGE, CANDIDATE):
+            (work / stale).unlink(missing_ok=True)
         try:
-            _run(config, callbacks, report)
-            report.status = "pushed" if report.version else "refused"
+            yield
         except BaseException as error:
             report.reasons.append(str(error) or type(error).__name__)
             raise
         finally:
-            _leave(report, config.work / REPORT)
-        return report
+            _leave(report, work / REPORT)
 
 
 def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
@@ -120,6 +140,7 @@ def _compare(config: Config, data: Data, scores: Scores, served: Path | None, re
     report.comparison = {"version": served.name, **sides}
     report.reasons += comparing.against_signatures(config, scores.model, rival)
     report.reasons += comparing.against_losses(config, sides, served.name)
+    report.reasons += comparing.against_record(config, sides, served)
 
 
 def _leave(report: Report, path: Path) -> None:

@@ -36,6 +36,10 @@ class Scores:
         """The figures of the items with these numbers."""
         raise NotImplementedError
 
+    def sizes(self, items: Sequence[int]) -> dict[str, int]:
+        """How many of these items each figure that has a default limit is measured on."""
+        return {self.sliced_by: len(items)}
+
     def page(self) -> str:
         raise NotImplementedError
 
@@ -81,6 +85,10 @@ class RoutingScores(Scores):
     def on(self, items: Sequence[int]) -> Figures:
         columns: Any = ([column[item] for item in items] for column in (self.rows, self.routes, self.ranks))
         return routing_figures(*columns)
+
+    def sizes(self, items: Sequence[int]) -> dict[str, int]:
+        inside = sum(self.rows[item].label not in OUT_OF_SCOPE for item in items)
+        return {"top1": inside, "accuracy": inside, "oos_recall": len(items) - inside}
 
     def answerable(self) -> set[int]:
         known = self.domains | OUT_OF_SCOPE
@@ -158,6 +166,13 @@ class LinkScores(Scores):
             return Conversation(tuple(messages))
 
         return link_figures([labelled_only_there(each) for each in self.rows], self.links)
+
+    def sizes(self, items: Sequence[int]) -> dict[str, int]:
+        messages = [message for conversation in self.rows for message in conversation.messages]
+        return {
+            "link_f1": sum(bool(messages[item].parents) for item in items),
+            "one_to_one": sum(bool(messages[item].parents or messages[item].thread) for item in items),
+        }
 
     def page(self) -> str:
         return links_page(self.rows, self.links, self.figures)

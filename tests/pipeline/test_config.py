@@ -1,9 +1,11 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from kdc import KdcError
 from kdc.pipeline.config import read_config
+from kdc.pipeline.run import read_plan
 
 PIPELINES = Path(__file__).parents[2] / "pipelines"
 START = "kind: domains\ndata: rows.csv\noutput: served\n"
@@ -14,7 +16,7 @@ def read(tmp_path):
     def read(text):
         (tmp_path / "rows.csv").touch()
         (tmp_path / "nightly.yaml").write_text(text)
-        return read_config(tmp_path / "nightly.yaml")
+        return read_plan(tmp_path / "nightly.yaml")
 
     return read
 
@@ -30,13 +32,23 @@ def test_paths_start_at_the_config_and_values_take_their_types(read, tmp_path):
         START + "dev: tfds:clinc150:dev\nlimits:\nsettings: {learning_rate: 1e-3, pretrained: none}"
     )
     assert (config.data, config.dev) == (str(tmp_path / "rows.csv"), "tfds:clinc150:dev")
-    assert (config.output, config.work) == (tmp_path / "served", tmp_path / "served/runs/nightly")
+    assert (config.output, config.work) == (tmp_path / "served", tmp_path / "runs/nightly")
     assert config.settings == {"learning_rate": 0.001, "pretrained": None}
 
 
-def test_a_floor_does_not_lift_the_default_limit_on_losses(read):
-    config = read(START + "limits: {top1: {at_least: 50}, accuracy: {worse_by: 0}}")
-    assert [config.limit(name).worse_by for name in ("top1", "accuracy", "mrr")] == [2, 0, None]
+@pytest.mark.parametrize(
+    ("text", "work"),
+    [("test: absent.csv", "runs/nightly"), ("test: [", "runs/nightly"), ("work: own\nlimtis: {}", "own")],
+)
+def test_a_mistake_replaces_what_the_last_run_left(read, tmp_path, text, work):
+    (work := tmp_path / work).mkdir(parents=True)
+    (work / "report.json").write_text('{"status": "pushed"}')
+    (work / "candidate.keras").touch()
+    with pytest.raises(KdcError) as mistake:
+        read(START + text)
+    report = json.loads((work / "report.json").read_text())
+    assert (report["status"], report["reasons"]) == ("failed", [str(mistake.value)])
+    assert not (work / "candidate.keras").exists()
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def killed(tmp_path_factory):
     done = subprocess.run([sys.executable, "-c", KILLED_AT_THE_PUSH, "pipeline", folder / "nightly.yaml"])
     assert done.returncode == -signal.SIGKILL
     [draft] = (folder / "served").glob(".kdc-draft-*/draft")
-    model = kdc.load(folder / "served/runs/nightly/candidate.keras")
+    model = kdc.load(folder / "runs/nightly/candidate.keras")
     return SimpleNamespace(served=folder / "served", draft=draft, model=model, export=kdc.load(draft))
 
 
@@ -101,7 +101,7 @@ def night(killed, tmp_path, monkeypatch, capsys):
             with pytest.raises(SystemExit) as stopped:
                 main()
         out, err = capsys.readouterr()
-        report = json.loads((tmp_path / "served/runs/nightly/report.json").read_text())
+        report = json.loads((tmp_path / "runs/nightly/report.json").read_text())
         return SimpleNamespace(exit=stopped.value.code, out=out, err=err, trained=bool(trained), **report)
 
     return night
@@ -114,14 +114,14 @@ def served(tmp_path):
 
 def test_a_killed_run_shows_nothing_and_the_next_one_pushes_and_clears_up(killed, night, served):
     assert visible(killed.served) == []
-    assert "sky_a" in (killed.served / "runs/nightly/report.html").read_text()
+    assert "sky_a" in (killed.served.parent / "runs/nightly/report.html").read_text()
     shutil.copytree(killed.served, served)
     os.utime(next(served.glob(".kdc-draft-*")), (0, 0))
 
     result = night()
     assert (result.exit, result.status, result.comparison) == (0, "pushed", None)
     assert json.loads(result.out)["version"] == str(served / "1")
-    assert sorted(path.name for path in served.iterdir()) == ["1", "runs"]
+    assert sorted(path.name for path in served.iterdir()) == ["1"]
     record = json.loads((served / "1/assets.extra/pipeline.json").read_text())
     assert (record["settings"]["units"], record["settings"]["head"]) == (16, "matching")
     assert record["data"]["train"]["rows"] + record["data"]["test"]["rows"] == 1200
@@ -136,7 +136,7 @@ def test_a_worse_model_is_refused_with_no_limit_named(night, served):
     assert (result.exit, result.status, result.version) == (3, "refused", None)
     assert "Not pushed: top1 is" in result.err
     assert "against version 2's" in result.reasons[0]
-    assert sorted(path.name for path in served.iterdir()) == ["1", "2", "runs"]
+    assert sorted(path.name for path in served.iterdir()) == ["1", "2"]
 
 
 def test_a_first_version_must_meet_its_bounds_and_answer(night, served):
@@ -174,11 +174,19 @@ def test_what_cannot_succeed_the_served_version_is_not_trained(
 ):
     path = shutil.copytree(killed.draft, served / "1") / "assets.extra" / file
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    (earlier := served.parent / "runs/nightly/candidate.keras").parent.mkdir(parents=True)
+    earlier.touch()
     result = night()
+    assert not earlier.exists()
     assert (result.exit, result.trained, visible(served)) == (3, False, ["1"])
     assert reason in result.reasons[0]
     if allow:
         assert night(allow=[allow]).status == "pushed"
+
+
+def test_data_on_which_the_served_version_has_collapsed_is_refused(killed, night, served):
+    (shutil.copytree(killed.draft, served / "1") / "bad").touch()
+    assert "version 1's own top1 has gone from" in night(bad=True).reasons[0]
 
 
 def test_an_error_replaces_the_last_report(night, tmp_path):

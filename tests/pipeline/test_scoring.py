@@ -1,5 +1,6 @@
 """Scores and comparisons, on models whose answers are known."""
 
+import json
 import math
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import pytest
 
 from kdc import Conversation, Message, Utterance
 from kdc.answers import Link, Route, Scored
+from kdc.errors import ModelError
 from kdc.pipeline import comparing
 from kdc.pipeline.config import Config
 from kdc.pipeline.scoring import DialogueScores, LinkScores, RoutingScores
@@ -51,7 +53,7 @@ def test_only_rows_with_a_low_label_are_routed_again():
 
 def test_new_domains_do_not_hide_a_loss_on_the_old():
     rows, served, candidate = (
-        requests(a=30, b=10, new=60),
+        requests(a=300, b=100, new=600),
         Parrot(["a", "b"]),
         Parrot(["a", "b", "new"], ["b"]),
     )
@@ -60,7 +62,11 @@ def test_new_domains_do_not_hide_a_loss_on_the_old():
         losses(candidate, served, rows)[0] == "top1 is 75 against version 7's 100, and may be worse by only 2"
     )
     assert not losses(
-        candidate, served, rows, limits={"top1": {"worse_by": 25}, "accuracy": {"worse_by": 25}}
+        candidate,
+        served,
+        rows,
+        smallest_slice=999,
+        limits={"top1": {"worse_by": 25}, "accuracy": {"worse_by": 25}},
     )
 
 
@@ -74,9 +80,73 @@ def test_a_broken_slice_is_refused_if_it_is_large_enough_to_tell():
 @pytest.mark.parametrize(("bpc", "refused"), [(0.5, False), (1.05, False), (1.06, True)])
 def test_fewer_bits_are_better(bpc, refused):
     sides = {
-        side: {"figures": {"bpc": value}, "slices": {}} for side, value in [("candidate", bpc), ("served", 1)]
+        side: {"figures": {"bpc": value}, "slices": {}, "sizes": {"bpc": 100}}
+        for side, value in [("candidate", bpc), ("served", 1)]
     }
     assert bool(list(comparing.against_losses(config("dialogue"), sides, "1"))) == refused
+
+
+@pytest.mark.parametrize("shared", [{}, {"oos": 9}, {"a": 3}])
+def test_a_comparison_on_next_to_nothing_does_not_pass(shared):
+    [reason] = losses(Parrot(["a", "b"]), Parrot(["a"]), requests(b=50, **shared))
+    assert "test rows can compare it with version 7" in reason
+
+
+@pytest.mark.parametrize(
+    ("rows", "recall", "limit", "refused"),
+    [
+        (6, 50, {}, False),
+        (6, 33, {}, True),
+        (600, 89, {}, True),
+        (600, 89, {"at_least": 1}, True),
+        (6, 83, {"worse_by": 10}, True),
+    ],
+)
+def test_only_default_limits_allow_for_few_rows(rows, recall, limit, refused):
+    sides = {
+        side: {"figures": {"oos_recall": value}, "slices": {}, "sizes": {"top1": 999, "oos_recall": rows}}
+        for side, value in [("candidate", recall), ("served", 100)]
+    }
+    assert bool(list(comparing.against_losses(config(limits={"oos_recall": limit}), sides, "1"))) == refused
+
+
+def version(folder, facts, record):
+    (folder / "7/assets.extra").mkdir(parents=True)
+    (folder / "7" / comparing.FACTS).write_text(facts)
+    (folder / "7" / comparing.RECORD).write_text(record)
+    return folder / "7"
+
+
+@pytest.mark.parametrize(
+    ("rows", "recorded", "reasons"),
+    [
+        (requests(a=50, new=500), {"oos_auroc": 1}, []),
+        (requests(a=50) + [Utterance("a", "b")] * 50, {}, ["version 7's own top1 has gone from 98 to 50"]),
+        (requests(a=50), {"oos_recall": 80}, ["oos_recall was measured for version 7, and cannot be now"]),
+    ],
+)
+def test_spoilt_test_data_shows_against_the_record(tmp_path, rows, recorded, reasons):
+    served = version(tmp_path, "{}", json.dumps({"figures": {"top1": 98} | recorded}))
+    sides = comparing.side_by_side(*[RoutingScores(Parrot(["a", "b"]), rows)] * 2)
+    assert [each.split(";")[0] for each in comparing.against_record(config(), sides, served)] == reasons
+    assert not list(comparing.against_record(config(allow=["other_test_data"]), sides, served))
+
+
+def succession(served):
+    data = SimpleNamespace(domains=set(), summary={"train": {"rows": 9, "messages": 40}})
+    return list(comparing.against_succession(config("links"), data, served))
+
+
+def test_conversations_are_counted_by_their_messages(tmp_path):
+    record = json.dumps({"data": {"train": {"rows": 10, "messages": 900}}})
+    [reason] = succession(version(tmp_path, '{"model": "ReplyLinker"}', record))
+    assert "40 training messages, under half of version 7's 900" in reason
+
+
+@pytest.mark.parametrize("files", [('{"model": "Re', "{}"), ('{"model": "ReplyLinker"}', '{"da')])
+def test_a_truncated_file_of_the_served_version_is_an_error(tmp_path, files):
+    with pytest.raises(ModelError, match="json is damaged"):
+        succession(version(tmp_path, *files))
 
 
 def test_bounds_need_no_served_version():
@@ -125,6 +195,7 @@ def test_links_are_sliced_by_how_far_back_the_parent_is():
     previous = SimpleNamespace(link=lambda _: [Link(n, max(n - 1, 0), 0, 1.0) for n in range(4)])
     scores = LinkScores(previous, [chat, chat])
     assert scores.figures["link_f1"] == 50
+    assert scores.sizes(range(8)) == {"link_f1": 8, "one_to_one": 8}
     assert scores.slices() == {
         "parent further back": {"rows": 2, "link_f1": 0},
         "parent just before": {"rows": 2, "link_f1": 100},
