@@ -20,15 +20,20 @@ def lock(folder: Path, wait: bool = True) -> Any:
     return FileLock(folder / ".lock", blocking=wait)
 
 
+def sweep_drafts(folder: Path, grace: float = _GRACE) -> None:
+    """Remove the drafts that killed writers left. A folder's only writer needs no `grace`."""
+    for old in folder.glob(f"{_DRAFT}*"):
+        with suppress(OSError):  # It is in use, gone, or another user's.
+            if time.time() - old.stat().st_mtime >= grace:
+                with lock(old, wait=False):
+                    shutil.rmtree(old)
+
+
 @contextmanager
 def draft_folder(target: Path) -> Iterator[Path]:
     """A hidden folder beside `target`, from which a rename is atomic. Those of killed writers are removed."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    for old in target.parent.glob(f"{_DRAFT}*"):
-        with suppress(OSError):  # It is in use, gone, or another user's.
-            if time.time() - old.stat().st_mtime > _GRACE:
-                with lock(old, wait=False):
-                    shutil.rmtree(old)
+    sweep_drafts(target.parent)
     with (
         tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFT, ignore_cleanup_errors=True) as folder,
         lock(Path(folder)),

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from zipfile import BadZipFile
 import keras
 import numpy as np
 
-from kdc.files import replacing
+from kdc.files import replacing, sweep_drafts
 from kdc.training.snapshot import Snapshot
 from kdc.training.strategy import from_chief, is_chief
 
@@ -63,8 +62,7 @@ class Resume(keras.callbacks.Callback):
         """Remove the state, and what a killed run left of one, but nothing else in the folder."""
         if self.writes:
             self.path.unlink(missing_ok=True)
-            for draft in self.path.parent.glob(".kdc-*"):
-                shutil.rmtree(draft, ignore_errors=True)
+            sweep_drafts(self.path.parent, grace=0)
             with suppress(OSError):
                 self.path.parent.rmdir()
 
