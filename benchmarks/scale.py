@@ -10,6 +10,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
 from multiprocessing import get_context
@@ -26,21 +27,23 @@ SIZES = {  # Rows and domains.
     "1x": (120_000, 1_000),
     "10x": (1_200_000, 1_000),
     "paper": (4_400_000, 1_000),
-    "domains": (1_200_000, 10_000),
+    "domains": (240_000, 10_000),
 }
 
 
 def copies(source, twins):
     """The rows over and over. Each later copy adds two random words to a text, so that few texts recur.
 
-    Copies take turns among `twins` sets of domain names, so a domain has as many times the rivals.
+    A domain's rows take turns among `twins` sets of domain names, so a domain has as many times the rivals.
     """
     with gzip.open(source, "rt", encoding="utf-8") as file:
         rows = list(map(json.loads, file))
     words, draw = sorted({word for row in rows for word in row["text"].split()}), random.Random(0)
+    seen = Counter()
     for copy in count():
-        twin = f"_{copy % twins}" if twins > 1 else ""
         for row in rows:
+            seen[row["label"]] += 1
+            twin = f"_{seen[row['label']] % twins}" if twins > 1 else ""
             yield {
                 "text": " ".join([row["text"], *draw.choices(words, k=2 if copy else 0)]),
                 "label": row["label"] + twin,

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from kdc.routing.model import DomainClassifier as DomainClassifier
     from kdc.serving.export import export as export
     from kdc.splitting import split as split
+    from kdc.splitting import split_chats as split_chats
     from kdc.spool import Spool as Spool
 
 _HOMES = {
@@ -55,6 +56,7 @@ _HOMES = {
     "read_utterances": "datasets.sources",
     "resample_inclusion": "datasets.resampling",
     "split": "splitting",
+    "split_chats": "splitting",
 }
 __all__ = sorted(_HOMES)
 

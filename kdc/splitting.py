@@ -4,6 +4,7 @@ import random
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import accumulate, pairwise
 from typing import TypeVar
@@ -12,6 +13,7 @@ import numpy as np
 
 from kdc.errors import KdcError
 from kdc.records import Conversation, Utterance
+from kdc.spool import Spool
 
 MOST_HELD_OUT = 50_000  # Rows. They measure an accuracy to about 0.2 points, and are read every epoch.
 
@@ -33,6 +35,42 @@ def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tupl
     rows = list(rows)
     train, dev = split_numbers(rows, dev_share, seed, most=None)
     return [rows[number] for number in train], [rows[number] for number in dev]
+
+
+def split_chats(
+    conversations: Iterable[Conversation], seed: int = 0
+) -> tuple[Spool[Conversation], Spool[Conversation]]:
+    """`(train, dev)` for a linker, also of one long log.
+
+    Dev is a tenth of the conversations that have links or, where one has over a tenth of all links, the
+    last tenth of each one's links. It is empty if there are no links.
+    """
+    chats = conversations if isinstance(conversations, Spool) else Spool(conversations)
+    counts = [len(_linked(chat)) for chat in chats]
+    if 10 * max(counts, default=0) <= sum(counts):
+        linked = [number for number, count in enumerate(counts) if count]
+        held = set(sample(linked, len(linked) // 10, seed))
+        return chats.take(n for n in range(len(chats)) if n not in held), chats.take(sorted(held))
+    cuts = [
+        _linked(chat)[-(count // 10)] if count >= 10 else len(chat.messages)
+        for chat, count in zip(chats, counts, strict=True)
+    ]
+    train = Spool(Conversation(chat.messages[:cut], chat.id) for chat, cut in zip(chats, cuts, strict=True))
+    return train, Spool(
+        _linked_from(chat, cut) for chat, cut in zip(chats, cuts, strict=True) if cut < len(chat.messages)
+    )
+
+
+def _linked(chat: Conversation) -> list[int]:
+    return [index for index, message in enumerate(chat.messages) if message.parents or message.thread]
+
+
+def _linked_from(chat: Conversation, cut: int) -> Conversation:
+    """The chat with no link before the cut. A thread begun there is unknown, lest it seem to start anew."""
+    begun = {message.thread for message in chat.messages[:cut]}
+    context = (replace(message, parents=None, thread=None) for message in chat.messages[:cut])
+    rest = (replace(each, thread=None) if each.thread in begun else each for each in chat.messages[cut:])
+    return Conversation((*context, *rest), chat.id)
 
 
 def split_numbers(

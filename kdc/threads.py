@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain
 from typing import TypeVar
+
+from kdc.errors import KdcError
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _AT_ONCE = 2  # Each call's ops may use half of the cores.
@@ -16,19 +18,35 @@ Result = TypeVar("Result")
 
 def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but a few items ahead. A single item costs no thread."""
-    stream = iter(items)
-    first = list(islice(stream, _AT_ONCE))
+    groups = batches(items, _AT_ONCE)
+    first = next(groups, [])
     if len(first) < _AT_ONCE:
-        yield from map(function, first)
+        yield from map(function, chain(first, chain.from_iterable(groups)))
         return
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         begun = deque(pool.submit(function, item) for item in first)
-        for item in stream:
-            begun.append(pool.submit(function, item))
-            yield begun.popleft().result()
+        try:
+            for item in chain.from_iterable(groups):
+                begun.append(pool.submit(function, item))
+                yield begun.popleft().result()
+        except KdcError:  # The items before a bad one keep their results.
+            yield from (future.result() for future in begun)
+            raise
         yield from (future.result() for future in begun)
 
 
 def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    stream = iter(items)
-    return iter(lambda: list(islice(stream, size)), [])
+    """Lists of up to `size` items. Those before a bad one come before its error."""
+    batch: list[Item] = []
+    try:
+        for item in items:
+            batch.append(item)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except KdcError:
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch

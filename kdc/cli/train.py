@@ -119,14 +119,15 @@ def _train(
     logdir: Path | None,
     settings: dict[str, Any],
 ) -> None:
-    if (workers := count_workers()) > 1 or kind == "links":  # A linker's split comes with its model.
+    if count_workers() > 1:
         start_tensorflow()
-    if workers > 1:
         from kdc.training.strategy import join_cluster
 
         join_cluster()  # Before reading, which may use TensorFlow.
     # Faults in the data show before the wait for TensorFlow.
-    rows, held = read_split(kind, data, dev, reading.column_names(columns), seed)
+    rows, held = read_split(
+        kind, data, dev, reading.column_names(columns), seed, settings.get("unlabelled", False)
+    )
     start_tensorflow()
     from kdc.cli.progress import watching
 

@@ -58,6 +58,11 @@ class Sequences(NamedTuple):
         other = other._replace(rows=other.rows + self.size)
         return Sequences(*(tf.concat(parts, 0) for parts in zip(self, other, strict=True)))
 
+    def bags(self, vectors: tf.Tensor) -> tf.Tensor:
+        """The sum of the rows of `vectors` that each sequence names, over the root of their number."""
+        bags = tf.sparse.segment_sqrt_n(vectors, self.values, self.rows, self.size)
+        return tf.ensure_shape(bags, [None, vectors.shape[1]])
+
     def pad(self, values: tf.Tensor, width: tf.Tensor | int | None = None) -> tf.Tensor:
         """Lay `[items, ...]` out as `[sequences, width, ...]`, with zeros after each sequence."""
         width = self.longest if width is None else width

@@ -22,6 +22,7 @@ class Chat(NamedTuple):
     messages: Sequences  # The texts of each chat.
     first: tf.Tensor  # [chats] How many of its earliest messages were left out.
     speaker: tf.Tensor  # [messages] Empty where it is unknown.
+    named: tf.Tensor  # [messages] False where the speaker is only a role, such as `user`, which is no name.
     minutes: tf.Tensor  # [messages] NaN where they are unknown.
     system: tf.Tensor  # [messages] Whether it is a notice or an instruction, and nobody's speech.
 
@@ -54,9 +55,14 @@ class Chat(NamedTuple):
         seconds = tf.strings.to_number(
             tf.where(tf.strings.regex_full_match(time, _SECONDS), time, "nan"), tf.float64
         )
-        system = tf.strings.regex_full_match(column(role), "|".join(SYSTEM_ROLES))
+        speaker, role = column(speaker), column(role)
+        system = tf.strings.regex_full_match(role, "|".join(SYSTEM_ROLES))
+        # A tool speaks for the assistant, and is no third party.
+        tool = tf.strings.regex_full_match(role, "tool|function")
+        named = (speaker != role) & ~tool
+        speaker = tf.where(tool, "assistant", speaker)
         return cls(
-            messages._replace(values=_legible(messages.values)), first, column(speaker), seconds / 60, system
+            messages._replace(values=_legible(messages.values)), first, speaker, named, seconds / 60, system
         )
 
     def forgetting(self, share: float, noise: Noise) -> "Chat":

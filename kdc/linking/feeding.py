@@ -1,8 +1,6 @@
 """Conversations as dataset elements, in stretches."""
 
-import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC
 from typing import NamedTuple
 
@@ -86,25 +84,4 @@ def stretch_dataset(given: Iterable[Stretch], settings: LinkerSettings, shuffle:
     signature = (dict.fromkeys(FIELDS, STRINGS), tf.TensorSpec([None, None, 1 + settings.window], tf.bool))
     return make_dataset(
         element, signature, len(spooled), settings.batch_size, shuffled if shuffle else None, settings.seed
-    )
-
-
-def hold_out(
-    conversations: Spool[Conversation], seed: int = 0
-) -> tuple[Spool[Conversation], Spool[Conversation]]:
-    """Train and dev: a tenth of the conversations or, where they are few, the last tenth of each.
-
-    No link is looked at to decide.
-    """
-    if (count := len(conversations)) >= 10:
-        order = random.Random(seed).sample(range(count), count)
-        return conversations.take(order[count // 10 :]), conversations.take(order[: count // 10])
-    cuts = [(each.messages, len(each.messages) - len(each.messages) // 10) for each in conversations]
-    train = Spool(Conversation(messages[:cut]) for messages, cut in cuts)
-    return train, Spool(_unlabelled_before(messages, cut) for messages, cut in cuts if cut < len(messages))
-
-
-def _unlabelled_before(messages: Sequence[Message], cut: int) -> Conversation:
-    return Conversation(
-        (*(replace(each, parents=None, thread=None) for each in messages[:cut]), *messages[cut:])
     )

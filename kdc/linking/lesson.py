@@ -15,6 +15,7 @@ from kdc.training.snapshot import Teacher
 from kdc.training.tally import Tally
 
 TERMS = ("loss", "link_loss", "text_loss", "beta")
+_TOLD_APART = 768  # The most messages of a batch in the text loss, whose time grows with their cube.
 _TEXT_IN_A_CROWD = 0.25  # The weight of the texts' evidence where names and turns already tell much.
 
 
@@ -84,14 +85,17 @@ def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
     where `α` is the cues' guess. That makes `fit` the log ratio by which a parent makes a text likelier, and
     so the text's own evidence for that parent.
     """
-    back, prior = lesson.seen.back, tf.nn.softmax(lesson.seen.informed_guess)
-    places = tf.range(back.size)
-    slots = tf.where(back.valid, places[:, None] * back.size + back.slots - back.window, -1)
-    mixture = tf.reshape(
-        tf.math.unsorted_segment_sum(prior[:, 1:], slots, back.size**2), [back.size, back.size]
+    back = lesson.seen.back
+    size = tf.minimum(back.size, _TOLD_APART)
+    places, chats, prior = (
+        tf.range(size),
+        lesson.chats[:size],
+        tf.nn.softmax(lesson.seen.informed_guess[:size]),
     )
-    ratios = tf.exp(tf.minimum(tf.matmul(verdict.invites, verdict.says, transpose_b=True), 30.0))
-    likelihood = prior[:, :1] + tf.matmul(mixture, ratios) + 1e-12
-    elsewhere = (lesson.chats[:, None] != lesson.chats) | (tf.abs(places[:, None] - places) > back.window)
-    own = tf.linalg.diag_part(likelihood)
-    return tf.math.log(own + tf.reduce_sum(tf.where(elsewhere, likelihood, 0.0), 1)) - tf.math.log(own)
+    slots = tf.where(back.valid[:size], places[:, None] * (size + 1) - back.distance, -1)
+    mixture = tf.reshape(tf.math.unsorted_segment_sum(prior[:, 1:], slots, size**2), [size, size])
+    fit = tf.matmul(verdict.invites[:size], verdict.says[:size], transpose_b=True)
+    likelihood = prior[:, :1] + tf.matmul(mixture, tf.exp(tf.minimum(fit, 30.0))) + 1e-12
+    elsewhere = (chats[:, None] != chats) | (tf.abs(places[:, None] - places) > back.window)
+    own, others = tf.linalg.diag_part(likelihood), tf.reduce_sum(tf.where(elsewhere, likelihood, 0.0), 1)
+    return tf.pad(tf.math.log(own + others) - tf.math.log(own), [[0, back.size - size]])

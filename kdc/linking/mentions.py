@@ -39,7 +39,8 @@ def find_mentions(chat: Chat, back: Lookback, tokenizer: Tokenizer) -> tuple[Peo
     found = Sequences.from_rows(words, tf.cast(indices[:, 0], tf.int32), back.size)
     found = found.keep(found.places < _WORDS)
     words, rows, first = found.values, found.rows, found.places == 0
-    name, spelled = _spell(chat.speaker), _spell(words)
+    called = tf.where(chat.named, chat.speaker, "")
+    name, spelled = _spell(called), _spell(words)
     speaker, spelling, key = key_of(chat.speaker), key_of(name), key_of(spelled)
     speakers = back(speaker)
 
@@ -50,7 +51,7 @@ def find_mentions(chat: Chat, back: Lookback, tokenizer: Tokenizer) -> tuple[Peo
     # A word that is marked as a name, or is no common word, may also be a name's first part or a slip.
     marked = tf.strings.regex_full_match(words, r"@.+|.+[:：]")
     odd = marked | (tokenizer.ids.lookup(" " + spelled) < 0)
-    stem = tf.strings.regex_replace(tf.strings.lower(chat.speaker, "utf-8"), r"^\PL*(\pL{3,})?.*", r"\1")
+    stem = tf.strings.regex_replace(tf.strings.lower(called, "utf-8"), r"^\PL*(\pL{3,})?.*", r"\1")
     loose = matches(tf.where(odd, key, 0), key_of(stem))
     loose |= matches(tf.where(odd & first, _start(spelled), 0), _start(name))
     # An exact match comes first, and then the latest.

@@ -72,8 +72,10 @@ class ReplyLinker(Linker, Model):
         settings = settings.trusting(starts=links.count(0), replies=len(links) - links.count(0)).but(
             **changes
         )
-        sizes = [stretch.scored for stretch in stretches(conversations, settings)]
-        settings = settings.sized_for(len(sizes), sum(sizes)).but(**changes)
+        sizes = [(each.scored, len(each.allowed)) for each in stretches(conversations, settings)]
+        if not sizes:
+            raise KdcError(f"No known parent lies within the window of {settings.window} messages; widen it.")
+        settings = settings.sized_for(len(sizes), *map(sum, zip(*sizes, strict=True))).but(**changes)
         return cls.create(len(sizes), learn_pieces(words, settings.vocabulary), settings)
 
     def dataset(self, conversations: Iterable[Conversation], shuffle: bool = False) -> tf.data.Dataset:

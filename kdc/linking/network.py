@@ -97,8 +97,9 @@ class LinkerNetwork(keras.layers.Layer):
             pieces = pieces.keep(noise.uniform(tf.shape(pieces.rows)) >= rate / 2)
         distinct, which = tf.unique(pieces.values)
         pieces, vectors = pieces._replace(values=which), self.encoder.look_up(distinct)
-        bags = tf.math.unsorted_segment_sqrt_n(tf.gather(vectors, which), pieces.rows, pieces.size)
-        texts = noise.dropout(tf.concat([self.encoder.read(pieces, vectors, noise).texts, bags], 1), rate)
+        texts = noise.dropout(
+            tf.concat([self.encoder.read(pieces, vectors, noise).texts, pieces.bags(vectors)], 1), rate
+        )
         says, invites = tf.split(self.matching(texts), 2, 1)
         says *= says.shape[1] ** -0.5
         fit = tf.stop_gradient(back.products(says, invites))

@@ -52,9 +52,7 @@ class LinkerSettings(Settings):
         guessing = max(1 - min(starts, replies) / _ENOUGH, 0.0) ** 2
         return self.but(guessing=guessing, hiding=0.1 + 0.6 * guessing, dropout=0.3 - 0.2 * guessing)
 
-    def sized_for(self, stretches: int, messages: int) -> Self:
-        """A copy whose batches hold a few hundred of the scored messages, in as many epochs as they bear."""
-        batch_size = min(round(256 * stretches / max(messages, 1)), max(stretches // 16, 1))
-        return self.but(
-            batch_size=max(batch_size, 1), epochs=min(max(round(500_000 / max(messages, 1)), 1), 8)
-        )
+    def sized_for(self, stretches: int, scored: int, read: int) -> Self:
+        """A copy with a few hundred scored messages in a batch, for as many epochs as they bear."""
+        batch_size = min(round(256 * stretches / scored), 768 * stretches // read, stretches // 16)
+        return self.but(batch_size=max(batch_size, 1), epochs=min(max(round(500_000 / scored), 1), 8))

@@ -34,19 +34,21 @@ def read(kind: str, source: Source, columns: ColumnNames = None) -> Spool[Any]:
 
 
 def read_split(
-    kind: str, data: Source, dev: Source | None = None, columns: ColumnNames = None, seed: int = 0
+    kind: str,
+    data: Source,
+    dev: Source | None = None,
+    columns: ColumnNames = None,
+    seed: int = 0,
+    unlabelled: bool = False,
 ) -> tuple[Spool[Any], Spool[Any]]:
     """The training and dev rows. Without `dev`, a part of `data` is held out."""
     rows = read(kind, data, columns)
     if dev is not None:
         return rows, read(kind, dev, columns)
+    from kdc.splitting import split_chats, split_numbers
+
     if kind == "links":
-        from kdc.linking.feeding import hold_out
-
-        kept, held = (part if isinstance(part, Spool) else Spool(part) for part in hold_out(rows, seed))
-        return kept, held
-    from kdc.splitting import split_numbers
-
+        return (rows, Spool(())) if unlabelled else split_chats(rows, seed)
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held
@@ -84,7 +86,9 @@ def train(
     if (output := Path(output)).suffix != ".keras":
         raise KdcError(f"{output}: a model's file name must end in .keras")
     with cluster() as strategy:
-        rows, held = read_split(kind, data, dev, columns, settings.get("seed", 0))
+        rows, held = read_split(
+            kind, data, dev, columns, settings.get("seed", 0), settings.get("unlabelled", False)
+        )
         if false_acceptance is not None and not (
             kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
         ):

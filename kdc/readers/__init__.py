@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
-from kdc.readers import conversations, formats, irc, json_files, messages, text, utterances
+from kdc.readers import conversations, formats, grid, irc, json_files, messages, text, utterances
 from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
 from kdc.readers.rows import Row, is_whole, numbered
 from kdc.records import Conversation, Message, Utterance
@@ -86,9 +86,12 @@ def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]
         yield from ((chat.id, chat.messages) for chat in iter_conversations(source, columns=columns))
         return
     first, lines = text.first_line(text.lines(path))
-    if irc.is_log(path, [first]):
+    opening, lines = ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
+    if irc.is_log(path, opening):
         yield irc.name(path), irc.messages(path, lines)
         return
+    if path == text.STDIN:  # It may be live, so only its first line could be waited for.
+        lines = irc.refusing_logs(path, lines)
     head, rows = text.head(formats.text_rows(path, lines, names), 1)
     if path == text.STDIN and any(_stands_alone(row, names) for _, row in head):
         yield None, (post.message for post in messages.posts(path, rows, names))

@@ -106,6 +106,15 @@ def _is_line(line: str) -> bool:
     return any(pattern.match(rest) for pattern in (_SYSTEM, *_SPEECH))
 
 
+def refusing_logs(path: Path, lines: Iterable[str]) -> Iterator[str]:
+    """Lines that were taken for something else, until one shows that they are a log after all."""
+    for number, line in enumerate(lines, 1):
+        if (stamp := _STAMP.match(line)) and _SPEECH[0].match(line[stamp.end() :]):
+            problem = "is a line of an IRC log, and the first line is not; leave that out, or give a file"
+            raise DataError(path, problem, number)
+        yield line
+
+
 def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
     """A message a line, as it arrives. A line without a stamp takes the time of the one before."""
     clock, unknown = _Clock(path.name), 0

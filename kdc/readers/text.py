@@ -40,7 +40,8 @@ def check_unpacked(path: Path, size: int) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     if path == STDIN:
-        yield sys.stdin.buffer
+        # Past its buffer, whose lock would abort Python's exit while a thread still waits for a line.
+        yield getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
     elif path.suffix.lower() == ".gz":
         try:
             with gzip.open(path) as stream:
@@ -50,7 +51,7 @@ def _opened(path: Path) -> Iterator[Any]:
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DataError(path, f"is not a whole gzip file ({error}); copy or compress it again") from None
     else:
-        with path.open("rb") as stream:
+        with path.open("rb", buffering=0) as stream:  # So a read from a pipe takes what is there.
             yield stream
 
 
@@ -60,7 +61,7 @@ def pieces(path: Path) -> Iterator[str]:
     newlines, line = io.IncrementalNewlineDecoder(decoder, translate=True), 1
     with _opened(path) as stream:
         try:
-            while chunk := stream.read1(2**16):
+            while chunk := stream.read(2**16):
                 piece = newlines.decode(chunk)
                 if line == 1 and "\0" in piece[:4]:  # UTF-16 without its mark passes for UTF-8.
                     raise DataError(path, _NOT_TEXT, line)

@@ -65,7 +65,7 @@ class RouterNetwork(keras.layers.Layer):
         if self.correction is None:
             return texts
         # The encoder corrects a bag of word vectors, which means something from the first step.
-        return bags(pieces, vectors) + self.correction(noise.dropout(texts, self.settings.dropout))
+        return pieces.bags(vectors) + self.correction(noise.dropout(texts, self.settings.dropout))
 
     def read(self, requests: Requests, texts: tf.Tensor, noise: Noise = SILENCE) -> Reading:
         own = tf.gather(texts, requests.text)
@@ -84,8 +84,3 @@ class RouterNetwork(keras.layers.Layer):
     def in_scope(self, match: tf.Tensor, requests: Requests) -> tf.Tensor:
         """What the threshold is applied to."""
         return tf.where(requests.legible, tf.sigmoid(self.head.scope(match) / _SOFTENING), 0.0)
-
-
-def bags(pieces: Sequences, vectors: tf.Tensor) -> tf.Tensor:
-    """The sum of each text's word vectors, over the root of their number."""
-    return tf.math.unsorted_segment_sqrt_n(tf.gather(vectors, pieces.values), pieces.rows, pieces.size)

@@ -7,11 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kdc.layers.sequences import Sequences
 from kdc.layers.tokenizer import RESERVED
 from kdc.records import Utterance
 from kdc.routing.batch import RequestReader
 from kdc.routing.census import Census
-from kdc.routing.network import RouterNetwork, bags
+from kdc.routing.network import RouterNetwork
 from kdc.routing.rivals import find_rivals, taste_factors
 from kdc.splitting import sample
 from kdc.spool import Spool
@@ -90,6 +91,6 @@ def _directions(network: RouterNetwork, reader: RequestReader, texts: Sequence[s
     vectors = np.empty((len(texts), network.settings.word_width), np.float32)
     for start in range(0, len(texts), _CHUNK):
         distinct, which = tf.unique(tf.constant(texts[start : start + _CHUNK]))
-        sums = bags(*network.look_up(reader.tokenizer.encode(distinct))).numpy()
+        sums = Sequences.bags(*network.look_up(reader.tokenizer.encode(distinct))).numpy()
         vectors[start : start + _CHUNK] = keras.utils.normalize(sums)[which]
     return vectors

@@ -37,6 +37,13 @@ def test_link_gives_a_line_a_message_from_a_file_or_stdin_and_draws_them(run, mo
     assert [line["parent"] for line in run("link", "m.keras", "-").lines] == [0, 1, 2, 1]
 
 
+def test_a_log_under_a_heading_is_never_taken_for_plain_text(run, monkeypatch):
+    Path("chat.log").write_text("My log\n" + LOG)
+    assert [line["parent"] for line in run("link", "m.keras", "chat.log").lines] == [0, 1, 2, 3, 2]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("chat.log").read_bytes())))
+    assert "line 3: is a line of an IRC log" in run("link", "m.keras", "-").err
+
+
 def test_select_names_indices_or_writes_the_conversation_back(run):
     Path("prompt.jsonl").write_text(json.dumps({"id": "p", "messages": PROMPT, "model": "any"}))
     assert run("select", "m.keras", "prompt.jsonl", "--keep", 5).lines == [{"id": "p", "keep": [1, 2]}]

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kdc import Conversation, Message, Spool
-from kdc.linking.feeding import choices, hold_out, stretches
+from kdc import Conversation, Message
+from kdc.linking.feeding import choices, stretches
 from kdc.linking.settings import LinkerSettings
 
 SETTINGS = LinkerSettings(window=3, shortlist=2)
@@ -39,10 +39,3 @@ def test_guesses_give_way_only_to_labels_of_both_kinds():
     assert SETTINGS.trusting(starts=0, replies=10_000).guessing == 1
     assert SETTINGS.trusting(starts=100, replies=10_000).guessing == 0.25
     assert SETTINGS.trusting(starts=500, replies=10_000).guessing == 0
-
-
-def test_one_log_gives_its_end_as_dev():
-    log = Conversation([Message(str(n), parents=(0,)) for n in range(50)])
-    [train], [dev] = hold_out(Spool([log]))
-    assert train.messages == log.messages[:45]
-    assert [n for n, message in enumerate(dev.messages) if message.parents] == [45, 46, 47, 48, 49]

@@ -104,3 +104,13 @@ def test_times_and_lists_that_make_no_sense_are_unknown():
     assert chat.speaker.numpy().tolist() == [b"ann", b"", b""]
     np.testing.assert_equal(chat.minutes.numpy(), [1.0, np.nan, np.nan])
     assert chat.system.numpy().tolist() == [False, True, False]
+
+
+def test_a_tool_is_no_third_party_and_a_role_is_no_name(tokenizer):
+    roles = ("system", "user", "assistant", "tool", "assistant", "user")
+    chat, back = chat_of(
+        *(Message(f"the system and the user {n}", role, role=role) for n, role in enumerate(roles))
+    )
+    seen = Observed.of(chat, back, tokenizer)
+    assert seen.ties.alone.numpy().all() and not seen.ties.addressed.numpy().any()
+    assert seen.guess[-1].numpy().argmax() == 1

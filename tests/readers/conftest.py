@@ -24,7 +24,7 @@ def pipe(monkeypatch):
 
     def pipe(*lines):
         waiting = [f"{line}\n".encode() for line in lines]
-        buffer = SimpleNamespace(read1=lambda size: waiting.pop(0) if waiting else b"")
+        buffer = SimpleNamespace(read=lambda size: waiting.pop(0) if waiting else b"")
         monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=buffer))
         return waiting
 
