@@ -14,7 +14,7 @@ from kdc.evaluation.threads import link_figures, selection_recall
 from kdc.linking.batch import Chat
 from kdc.linking.feeding import features_of
 from kdc.linking.lookback import Lookback
-from kdc.linking.network import Observed
+from kdc.linking.observing import Observed
 from kdc.routing.pretrained import PretrainedEncoder
 from kdc.routing.settings import RouterSettings
 

@@ -6,7 +6,8 @@ from kdc.layers.sequences import STRINGS
 from kdc.layers.tokenizer import Tokenizer
 from kdc.linking.batch import FIELDS, MAX_MESSAGES, Chat, Features
 from kdc.linking.lookback import Lookback
-from kdc.linking.network import LinkerNetwork, Observed
+from kdc.linking.network import LinkerNetwork
+from kdc.linking.observing import Observed
 from kdc.linking.selection import needs
 from kdc.serving.graph import Graph
 

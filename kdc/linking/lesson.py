@@ -9,7 +9,8 @@ from kdc.layers.noise import Noise
 from kdc.layers.tokenizer import Tokenizer
 from kdc.linking.batch import Chat
 from kdc.linking.lookback import Lookback
-from kdc.linking.network import LinkerNetwork, Observed, Verdict
+from kdc.linking.network import LinkerNetwork, Verdict
+from kdc.linking.observing import Observed
 from kdc.linking.settings import LinkerSettings
 from kdc.training.snapshot import Teacher
 from kdc.training.tally import Tally

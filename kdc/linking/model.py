@@ -20,7 +20,8 @@ from kdc.linking.feeding import choices, stretch_dataset, stretches
 from kdc.linking.graph import linker_graph
 from kdc.linking.linker import Linker
 from kdc.linking.lookback import Lookback
-from kdc.linking.network import LinkerNetwork, Observed
+from kdc.linking.network import LinkerNetwork
+from kdc.linking.observing import Observed
 from kdc.linking.settings import LinkerSettings
 from kdc.records import Conversation
 from kdc.serving.graph import Graph

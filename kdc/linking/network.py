@@ -9,51 +9,9 @@ from kdc.layers.context_attention import NEVER, ContextSelectionAttention
 from kdc.layers.encoder import SentenceEncoder
 from kdc.layers.noise import SILENCE, Noise
 from kdc.layers.sequences import Sequences
-from kdc.layers.tokenizer import Tokenizer
 from kdc.linking import features
-from kdc.linking.batch import Chat
-from kdc.linking.cues import guess
-from kdc.linking.lookback import Groups, Lookback
-from kdc.linking.mentions import find_mentions
-from kdc.linking.overlap import WORDS, shared_words
+from kdc.linking.observing import Observed
 from kdc.linking.settings import LinkerSettings
-from kdc.linking.ties import Ties
-
-
-class Observed(NamedTuple):
-    """All that is worked out without weights."""
-
-    back: Lookback
-    ties: Ties
-    by_speaker: Groups
-    pieces: Sequences
-    of_message: tf.Tensor
-    of_pair: tf.Tensor
-    guess: tf.Tensor  # From the cues that the network is told,
-    informed_guess: tf.Tensor  # and from the hidden ones too.
-
-    @classmethod
-    def of(
-        cls, chat: Chat, back: Lookback, tokenizer: Tokenizer, hidden: tf.Tensor | None = None
-    ) -> "Observed":
-        people, texts = find_mentions(chat, back, tokenizer)
-        told, ties = people, (informed := Ties(chat, people, people, back))
-        if hidden is not None:
-            # Within an exchange, those who name their partner answer differently from those who do not.
-            told = people.hiding(hidden & ~tf.reduce_any(informed.named & informed.partner, 1))
-            ties = Ties(chat, people, told, back)
-        by_speaker, words = Groups(ties.speakers), tokenizer.splitter(texts, WORDS)
-        pieces, (shared, content) = tokenizer.spell(words), shared_words(words, back, tokenizer)
-        return cls(
-            back,
-            ties,
-            by_speaker,
-            pieces,
-            features.message_features(ties, told, pieces.lengths, content),
-            features.pair_features(ties, by_speaker, shared, content, back),
-            guess(ties, shared),
-            guess(informed, shared),
-        )
 
 
 class Verdict(NamedTuple):
@@ -91,48 +49,55 @@ class LinkerNetwork(keras.layers.Layer):
         self.built = True
 
     def judge(self, seen: Observed, noise: Noise = SILENCE) -> Verdict:
-        back, ties, rate = seen.back, seen.ties, self.settings.dropout
-        pieces = seen.pieces
-        if noise:
-            pieces = pieces.keep(noise.uniform(tf.shape(pieces.rows)) >= rate / 2)
-        distinct, which = tf.unique(pieces.values)
-        pieces, vectors = pieces._replace(values=which), self.encoder.look_up(distinct)
-        texts = noise.dropout(
-            tf.concat([self.encoder.read(pieces, vectors, noise).texts, pieces.bags(vectors)], 1), rate
-        )
+        texts = self._read(seen.pieces, noise)
         says, invites = tf.split(self.matching(texts), 2, 1)
         says *= says.shape[1] ** -0.5
-        fit = tf.stop_gradient(back.products(says, invites))
+        fit = tf.stop_gradient(seen.back.products(says, invites))
         of_pair = tf.concat([seen.of_pair, fit[None] / 2], 0)
-        messages = noise.dropout(tf.nn.relu(self.from_text(texts) + self.from_message(seen.of_message)), rate)
+        messages = tf.nn.relu(self.from_text(texts) + self.from_message(seen.of_message))
+        messages = noise.dropout(messages, self.settings.dropout)
+        glance = self._glance(seen, messages, of_pair)
+        return Verdict(
+            glance, self._look(seen, messages, of_pair, tf.stop_gradient(glance)), says, invites, fit
+        )
 
-        keys = tf.matmul(tf.reshape(of_pair, [of_pair.shape[0], -1]), self.glance_pairs, transpose_a=True)
+    def _read(self, pieces: Sequences, noise: Noise) -> tf.Tensor:
+        """A vector for each text."""
+        if noise:
+            pieces = pieces.keep(noise.uniform(tf.shape(pieces.rows)) >= self.settings.dropout / 2)
+        distinct, which = tf.unique(pieces.values)
+        pieces, vectors = pieces._replace(values=which), self.encoder.look_up(distinct)
+        texts = tf.concat([self.encoder.read(pieces, vectors, noise).texts, pieces.bags(vectors)], 1)
+        return noise.dropout(texts, self.settings.dropout)
+
+    def _glance(self, seen: Observed, messages: tf.Tensor, of_pair: tf.Tensor) -> tf.Tensor:
+        """The cues' guess, corrected for the whole window."""
+        back = seen.back
+        keys = tf.matmul(_by_pair(of_pair), self.glance_pairs, transpose_a=True)
         keys = tf.reshape(keys, [-1, back.window, keys.shape[1]])
         keys += tf.gather(back.joined(self.glance.keys(messages)), back.slots)
-        glance = self.glance.scores(messages, keys, back.valid) + seen.guess
+        return self.glance.scores(messages, keys, back.valid) + seen.guess
 
-        settled = tf.stop_gradient(glance)
-        of_thread = features.thread_features(ties, seen.by_speaker, tf.nn.softmax(settled), back)
-        best, columns = tf.math.top_k(settled[:, 1:], self.settings.shortlist)
+    def _look(self, seen: Observed, messages: tf.Tensor, of_pair: tf.Tensor, glance: tf.Tensor) -> tf.Tensor:
+        """The glance, corrected for its best few."""
+        back, start, replies = seen.back, glance[:, :1], glance[:, 1:]
+        of_thread = features.thread_features(seen.ties, seen.by_speaker, tf.nn.softmax(glance), back)
+        best, columns = tf.math.top_k(replies, self.settings.shortlist)
         chosen = tf.range(back.size)[:, None] * back.window + columns
-        pairs = tf.concat(
-            [
-                tf.gather(tf.reshape(each, [each.shape[0], -1]), chosen, axis=1)
-                for each in (of_pair, of_thread)
-            ],
-            0,
-        )
+        told = tf.concat([tf.gather(_by_pair(each), chosen, axis=1) for each in (of_pair, of_thread)], 0)
         as_reply, as_parent = tf.split(self.sides(messages), 2, 1)
         parents = tf.gather(back.joined(as_parent), tf.gather(tf.reshape(back.slots, [-1]), chosen))
-        pairs = tf.nn.relu(self.from_pair(tf.transpose(pairs, [1, 2, 0])) + as_reply[:, None] + parents)
-        rivals = self.look.mix(tf.nn.softmax(tf.concat([settled[:, :1], best], 1)), pairs)
-        changes = self.look.scores(tf.concat([messages, rivals], 1), self.look.keys(pairs))
-        changes = tf.math.unsorted_segment_sum(
-            changes[:, 1:] - changes[:, :1], chosen, back.size * back.window
-        )
-        scores = settled[:, 1:] + tf.reshape(changes, [-1, back.window])
-        scores = tf.concat([settled[:, :1], tf.where(back.valid, scores, NEVER)], 1)
-        return Verdict(glance, scores, says, invites, fit)
+        pairs = tf.nn.relu(self.from_pair(tf.transpose(told, [1, 2, 0])) + as_reply[:, None] + parents)
+
+        rivals = self.look.mix(tf.nn.softmax(tf.concat([start, best], 1)), pairs)
+        odds = self.look.scores(tf.concat([messages, rivals], 1), self.look.keys(pairs))
+        changes = tf.math.unsorted_segment_sum(odds[:, 1:] - odds[:, :1], chosen, back.size * back.window)
+        replies += tf.reshape(changes, [-1, back.window])
+        return tf.concat([start, tf.where(back.valid, replies, NEVER)], 1)
+
+
+def _by_pair(planes: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(planes, [planes.shape[0], -1])
 
 
 def _dense(inputs: int, outputs: int, initializer: str = "glorot_uniform") -> keras.layers.Dense:

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from kdc.linking.network import Observed
+from kdc.linking.observing import Observed
 
 # What a message's need of its parent counts for, one generation up. In a crowd many messages may be the
 # parent, and they come first. Between two people there are few, and the room goes to their ancestors.

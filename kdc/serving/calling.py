@@ -1,4 +1,4 @@
-"""Calling a graph's functions from Python, in a third of the time that `tf.function` takes to start one."""
+"""Calling a graph's functions from Python, in half the time that `tf.function` takes to start one."""
 
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -25,11 +25,8 @@ class Answerer:
 def _direct(function: Any) -> Callable[..., dict[str, Any]]:
     concrete = function.get_concrete_function()
     dtypes = [spec.dtype for spec in concrete.structured_input_signature[0]]
-    names, run, held = (
-        sorted(concrete.structured_outputs),
-        concrete.inference_fn.call_flat,
-        concrete.captured_inputs,
-    )
+    names = sorted(concrete.structured_outputs)  # The order in which a dict is flattened.
+    run, held = concrete.inference_fn.call_flat, concrete.captured_inputs
 
     def call(*values: Any) -> dict[str, Any]:
         outputs = run(*map(tf.constant, values, dtypes), *held)

@@ -12,7 +12,7 @@ from kdc.linking.batch import Chat
 from kdc.linking.feeding import features_of
 from kdc.linking.lookback import Lookback, key_of
 from kdc.linking.mentions import find_mentions
-from kdc.linking.network import Observed
+from kdc.linking.observing import Observed
 from kdc.linking.overlap import shared_words
 
 WINDOW = 6
