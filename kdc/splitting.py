@@ -12,10 +12,11 @@ from typing import TypeVar
 import numpy as np
 
 from kdc.errors import KdcError
-from kdc.records import Conversation, Utterance
+from kdc.records import Conversation, Message, Utterance
 from kdc.spool import Spool
 
-MOST_HELD_OUT = 50_000  # Rows. They measure an accuracy to about 0.2 points, and are read every epoch.
+# Rows of a dev or test set. They measure an accuracy to about 0.2 points, and more cost time and memory.
+MOST_HELD_OUT = 50_000
 
 Item = TypeVar("Item")
 Record = TypeVar("Record", Utterance, Conversation)
@@ -43,7 +44,8 @@ def split_chats(
     """`(train, dev)` for a linker, also of one long log.
 
     Dev is a tenth of the conversations that have links or, where one has over a tenth of all links, the
-    last tenth of each one's links. It is empty if there are no links.
+    last tenth of each one's links, whose messages stay in train without them. It is empty if there are no
+    links.
     """
     chats = conversations if isinstance(conversations, Spool) else Spool(conversations)
     counts = [len(_linked(chat)) for chat in chats]
@@ -55,22 +57,38 @@ def split_chats(
         _linked(chat)[-(count // 10)] if count >= 10 else len(chat.messages)
         for chat, count in zip(chats, counts, strict=True)
     ]
-    train = Spool(Conversation(chat.messages[:cut], chat.id) for chat, cut in zip(chats, cuts, strict=True))
-    return train, Spool(
-        _linked_from(chat, cut) for chat, cut in zip(chats, cuts, strict=True) if cut < len(chat.messages)
-    )
+    held_links = (_linked_from(chat, cut) for chat, cut in zip(chats, cuts, strict=True))
+    return Spool(map(_linked_until, chats, cuts)), Spool(chat for chat in held_links if chat.messages)
+
+
+def count_links(chats: Iterable[Conversation]) -> int:
+    """How many messages have `parents` or a `thread`."""
+    return sum(len(_linked(chat)) for chat in chats)
 
 
 def _linked(chat: Conversation) -> list[int]:
     return [index for index, message in enumerate(chat.messages) if message.parents or message.thread]
 
 
+def _unlinked(messages: Iterable[Message]) -> Iterator[Message]:
+    return (replace(message, parents=None, thread=None) for message in messages)
+
+
+def _linked_until(chat: Conversation, cut: int) -> Conversation:
+    """The whole chat, with no link from the cut on."""
+    return Conversation((*chat.messages[:cut], *_unlinked(chat.messages[cut:])), chat.id)
+
+
 def _linked_from(chat: Conversation, cut: int) -> Conversation:
-    """The chat with no link before the cut. A thread begun there is unknown, lest it seem to start anew."""
+    """The chat up to its last link, with no link before the cut.
+
+    A thread begun before the cut is unknown, lest it seem to start anew.
+    """
     begun = {message.thread for message in chat.messages[:cut]}
-    context = (replace(message, parents=None, thread=None) for message in chat.messages[:cut])
-    rest = (replace(each, thread=None) if each.thread in begun else each for each in chat.messages[cut:])
-    return Conversation((*context, *rest), chat.id)
+    rest = [replace(each, thread=None) if each.thread in begun else each for each in chat.messages[cut:]]
+    while rest and not (rest[-1].parents or rest[-1].thread):
+        rest.pop()
+    return Conversation((*_unlinked(chat.messages[:cut]), *rest) if rest else (), chat.id)
 
 
 def split_numbers(

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kdc.errors import KdcError
+from kdc.pipeline.train import read_split
 from kdc.records import Conversation, Message, Utterance
 from kdc.splitting import split, split_chats, split_numbers
 
@@ -94,12 +95,14 @@ def test_a_split_loses_nothing_divides_no_group_and_ignores_order(rows, share, r
 def test_one_log_gives_the_last_tenth_of_its_links_as_dev():
     log = Conversation([Message(str(n), parents=(0,) if 100 <= n < 120 else None) for n in range(200)])
     [train], [dev] = split_chats([log])
-    assert train.messages == log.messages[:118]
+    assert train.messages == (*log.messages[:118], Message("118"), Message("119"), *log.messages[120:])
+    assert len(dev.messages) == 120
     assert [n for n, message in enumerate(dev.messages) if message.parents] == [118, 119]
 
 
 def test_a_thread_that_is_cut_in_two_does_not_start_again_in_dev():
-    _, [dev] = split_chats([Conversation([Message("hi", thread=name) for name in "a" * 19 + "b"])])
+    [train], [dev] = split_chats([Conversation([Message("hi", thread=name) for name in "a" * 19 + "b"])])
+    assert [message.thread for message in train.messages] == ["a"] * 18 + [None] * 2
     assert [message.thread for message in dev.messages] == [None] * 19 + ["b"]
 
 
@@ -108,3 +111,9 @@ def test_many_chats_are_split_whole_and_dev_has_links():
     train, dev = split_chats(chats)
     assert len(train) == 97 and [int(chat.id) < 20 for chat in dev] == [True, True]
     assert [len(part) for part in split_chats(chats[20:])] == [79, 0]
+
+
+def test_the_number_of_links_held_out_is_told(caplog):
+    caplog.set_level("INFO", "kdc")
+    read_split("links", [Conversation([Message("hi", parents=(0,) if n < 30 else None) for n in range(99)])])
+    assert "Held out 3 of 30 links" in caplog.text

@@ -45,10 +45,14 @@ def read_split(
     rows = read(kind, data, columns)
     if dev is not None:
         return rows, read(kind, dev, columns)
-    from kdc.splitting import split_chats, split_numbers
+    from kdc.splitting import count_links, split_chats, split_numbers
 
     if kind == "links":
-        return (rows, Spool(())) if unlabelled else split_chats(rows, seed)
+        if unlabelled or not (links := count_links(rows)):
+            return rows, Spool(())
+        kept, held = split_chats(rows, seed)
+        log.info(f"Held out {count_links(held):,} of {links:,} links as the dev set.")
+        return kept, held
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held
