@@ -16,6 +16,7 @@ from kdc.errors import KdcError
 from kdc.limits import MAX_ENABLED, MAX_HISTORY, MAX_NAME, MAX_TEXT, too_large
 
 OUT_OF_SCOPE = frozenset({"oos", "out_of_scope"})
+SYSTEM_ROLES = ("system", "developer")  # Of notices and instructions, which are nobody's speech.
 
 _set = object.__setattr__  # The records are frozen.
 _NOTHING = ()

@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import Any
 from unicodedata import normalize
 
-from kdc.records import OUT_OF_SCOPE, Conversation, Utterance
+from kdc.records import OUT_OF_SCOPE, SYSTEM_ROLES, Conversation, Utterance
 
 RARE = 5  # A label with fewer rows than this is rare.
 _SHOWN = 5  # Examples in a finding.
@@ -150,7 +150,7 @@ def check_conversations(sets: Mapping[str, Sequence[Conversation]]) -> dict[str,
             conversations=len(chats),
             messages=len(messages),
             speakers=len({message.speaker for message in messages} - {None}),
-            system=sum(message.role == "system" for message in messages),
+            system=sum(message.role in SYSTEM_ROLES for message in messages),
             empty=sum(not message.text for message in messages),
             with_time=sum(message.time is not None for message in messages),
             with_parents=sum(message.parents is not None for message in messages),

@@ -6,10 +6,10 @@ import tensorflow as tf
 
 from kdc.layers.noise import Noise
 from kdc.layers.sequences import Sequences
+from kdc.records import SYSTEM_ROLES
 from kdc.serving.lists import last_items
 
 FIELDS = ("text", "speaker", "time", "role")
-SYSTEM_ROLES = ("system", "developer")
 MAX_MESSAGES = 512  # Of a chat, in one call of the graph.
 
 _BYTES = 1_024  # That are read of a text or a name.

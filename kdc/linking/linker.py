@@ -8,9 +8,9 @@ import numpy as np
 
 from kdc.answers import Link
 from kdc.errors import KdcError
-from kdc.linking.batch import MAX_MESSAGES, SYSTEM_ROLES
+from kdc.linking.batch import MAX_MESSAGES
 from kdc.linking.feeding import features_of
-from kdc.records import Message, Turns, messages_of
+from kdc.records import SYSTEM_ROLES, Message, Turns, messages_of
 from kdc.serving.calling import Answerer
 from kdc.threads import batches
 

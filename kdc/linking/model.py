@@ -15,7 +15,7 @@ from kdc.layers.noise import Noise
 from kdc.layers.tokenizer import Tokenizer
 from kdc.layers.vocabulary import count_words, learn_pieces
 from kdc.linking import lesson
-from kdc.linking.batch import MAX_MESSAGES, SYSTEM_ROLES, Chat, Features
+from kdc.linking.batch import MAX_MESSAGES, Chat, Features
 from kdc.linking.feeding import choices, stretch_dataset, stretches
 from kdc.linking.graph import linker_graph
 from kdc.linking.linker import Linker
@@ -23,7 +23,7 @@ from kdc.linking.lookback import Lookback
 from kdc.linking.network import LinkerNetwork
 from kdc.linking.observing import Observed
 from kdc.linking.settings import LinkerSettings
-from kdc.records import Conversation
+from kdc.records import SYSTEM_ROLES, Conversation
 from kdc.serving.graph import Graph
 from kdc.training.batches import indexable
 from kdc.training.model import Model

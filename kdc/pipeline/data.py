@@ -11,13 +11,13 @@ from kdc.evaluation.data_check import check_conversations, check_utterances
 from kdc.pipeline.config import Config
 from kdc.pipeline.train import fingerprint, read
 from kdc.records import OUT_OF_SCOPE, Conversation, Utterance
+from kdc.splitting import MOST_HELD_OUT
 from kdc.spool import Spool
 
 log = logging.getLogger(__name__)
 
 _MOST_CHECKED = 1_000_000  # Rows or messages. The search for leaks and conflicts holds them in memory.
 _TENTH = 26 / 256
-_MOST_HELD_OUT = 50_000  # Rows or conversations, roughly. Scoring holds them in memory.
 _OPENING = 3  # The messages that stand for a conversation without an id, as it may grow.
 
 
@@ -70,7 +70,7 @@ def hold_out_test(rows: Spool[Any]) -> tuple[Spool[Any], Spool[Any]]:
     A fresh split would test the served version on rows that it was trained on, and none could beat it.
     The cap only lowers the bar as rows are added, so it never moves one from training to the test.
     """
-    bar = 2**64 * min(_TENTH, _MOST_HELD_OUT / max(len(rows), 1))
+    bar = 2**64 * min(_TENTH, MOST_HELD_OUT / max(len(rows), 1))
     whole: Counter[str | None] = Counter()  # By domain. Conversations have none, and count as one.
     drawn = {}
     for number, row in enumerate(rows):

@@ -48,3 +48,9 @@ def test_the_figures_of_conversations():
     assert (found.conversations, found.messages, found.speakers) == (2, 4, 1)
     assert (found.system, found.empty, found.with_parents, found.leaks) == (1, 1, 1, {"train": 1})
     assert len(list(found.findings())) == 2
+
+
+def test_a_developers_instruction_counts_as_a_system_message():
+    assert (
+        check_conversations({"a": [Conversation([Message("Be brief.", role="developer")])]})["a"].system == 1
+    )

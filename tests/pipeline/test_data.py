@@ -33,7 +33,7 @@ def test_a_domain_stays_in_training_while_most_of_its_rows_are_chosen():
 
 
 def test_the_test_set_is_capped_and_takes_no_row_from_training(monkeypatch):
-    monkeypatch.setattr("kdc.pipeline.data._MOST_HELD_OUT", 50)
+    monkeypatch.setattr("kdc.pipeline.data.MOST_HELD_OUT", 50)
     rows = kdc.Spool(kdc.Utterance(f"text {n}", "a") for n in range(4000))
     (trained, _), (_, test) = hold_out_test(rows[:1000]), hold_out_test(rows)
     assert 30 < len(test) < 70
