@@ -12,6 +12,7 @@ from rich.table import Table
 from kdc.cli import console, reading
 from kdc.errors import KdcError
 from kdc.evaluation.data_check import Lengths, check_conversations, check_utterances
+from kdc.readers import slack
 from kdc.records import Conversation
 
 _SPLITS = ("train", "dev", "val", "valid", "validation", "test")
@@ -41,8 +42,15 @@ def check(
 def _splits(source: str) -> list[str]:
     """The train, dev and test of a folder that has them, or else the source itself."""
     inside = sorted(Path(source).iterdir()) if source and Path(source).is_dir() else []
-    found = [str(path) for split in _SPLITS for path in inside if path.name.lower().split(".")[0] == split]
-    return found if len(found) > 1 else [source]
+    inside = [path for path in inside if ".annotation." not in path.name]
+    inside = [path for path in inside if ".ascii." in path.name] or inside  # Not their `.raw.` twins.
+    found = [path for split in _SPLITS for path in inside if _split(path) == split]
+    channels = any(path.is_dir() and slack.has_days(sorted(path.iterdir())) for path in found)
+    return list(map(str, found)) if len(set(map(_split, found))) > 1 and not channels else [source]
+
+
+def _split(path: Path) -> str:
+    return path.name.lower().split(".")[0]
 
 
 def _show(checks: Mapping[str, Any]) -> None:

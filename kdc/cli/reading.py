@@ -33,16 +33,8 @@ def iter_utterances(source: str, columns: Columns = None, *, labelled: bool = Fa
     return sources.iter_utterances(source, labelled=labelled, columns=column_names(columns))
 
 
-def conversations(source: str, columns: Columns = None) -> list[Conversation]:
-    return list(iter_conversations(source, columns))
-
-
 def iter_conversations(source: str, columns: Columns = None) -> Iterator[Conversation]:
     return sources.iter_conversations(source, columns=column_names(columns))
-
-
-def iter_messages(source: str, columns: Columns = None) -> Iterator[Message]:
-    return readers.iter_messages(source, columns=column_names(columns))
 
 
 def iter_chats(source: str, columns: Columns = None) -> Iterator[readers.Chat]:

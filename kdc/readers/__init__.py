@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
-from kdc.readers import conversations, formats, grid, irc, json_files, messages, text, utterances
-from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
-from kdc.readers.rows import Row, is_whole, numbered
+from kdc.readers import conversations, formats, grid, irc, messages, text, utterances
+from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns, option
+from kdc.readers.rows import Row, is_whole, note, numbered
 from kdc.records import Conversation, Message, Utterance
 
 # A file, a folder, "-" for stdin, a DataFrame, or an iterable of dicts or records.
@@ -19,6 +19,7 @@ ColumnNames = Mapping[str, str] | None
 Chat = tuple[str | None, Iterable[Message]]
 
 _Record = TypeVar("_Record")
+_Said = TypeVar("_Said", bound=Conversation | Message)
 _Table = tuple[Path, Iterator[Row]]
 _GIVEN = Path("the given data")
 
@@ -34,7 +35,7 @@ def iter_utterances(
     source: Source, *, labelled: bool = False, columns: ColumnNames = None
 ) -> Iterator[Utterance]:
     """As `read_utterances`, one at a time."""
-    return _utterances(source, _tables(source, UTTERANCE, columns), columns, labelled)
+    return _utterances(source, _tables(source, UTTERANCE, columns, not labelled), columns, labelled)
 
 
 def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[Conversation]:
@@ -62,24 +63,18 @@ def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utteran
 
 
 def iter_messages(source: Source, *, columns: ColumnNames = None) -> Iterator[Message]:
-    """The messages of one conversation, each as soon as its line arrives: JSON Lines, or an IRC log."""
-    names, path = Columns(MESSAGE, columns), _path(source)
-    if path is _GIVEN:
-        rows = numbered(_items(source))
-    else:
-        first, lines = text.first_line(text.lines(path))
-        if not first.startswith("{"):
-            yield from irc.messages(path, lines)
-            return
-        rows = json_files.line_rows(path, lines)
-    yield from (post.message for post in messages.posts(path, rows, names))
+    """The messages of one conversation, read as by `iter_chats`."""
+    for earlier, (_, sent) in enumerate(iter_chats(source, columns=columns)):
+        if earlier:
+            raise DataError(_path(source), "holds several conversations; use kdc.iter_conversations")
+        yield from sent
 
 
 def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]:
     """The id and messages of each conversation, for linking.
 
-    An IRC log, and messages on stdin, come as their lines arrive and are never held whole. A log's
-    annotations are not read. Anything else is read as by `iter_conversations`.
+    An IRC log, and on stdin JSON Lines or plain text with a message a line, come as their lines arrive and
+    are never held whole. A log's annotations are not read. Anything else is read as by `iter_conversations`.
     """
     path, names = _path(source), Columns(MESSAGE, columns)
     if path != text.STDIN and not (path.is_file() and text.suffix(path) in formats.LOGS):
@@ -93,8 +88,9 @@ def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]
     if path == text.STDIN:  # It may be live, so only its first line could be waited for.
         lines = irc.refusing_logs(path, lines)
     head, rows = text.head(formats.text_rows(path, lines, names), 1)
-    if path == text.STDIN and any(_stands_alone(row, names) for _, row in head):
-        yield None, (post.message for post in messages.posts(path, rows, names))
+    live = path == text.STDIN and formats.goes_by_line(first, names)
+    if live and any(_stands_alone(row, names) for _, row in head):
+        yield None, _noting_no_speakers(path, (post.message for post in messages.posts(path, rows, names)))
     else:
         yield from ((chat.id, chat.messages) for chat in _conversations(source, [(path, rows)], columns))
 
@@ -104,9 +100,25 @@ def _stands_alone(row: Any, names: Columns) -> bool:
     return isinstance(row, Mapping) and not is_whole(row) and "conversation" not in names.fields_in(row)
 
 
-def _tables(source: Source, usual: Mapping[str, tuple[str, ...]], columns: ColumnNames) -> Iterator[_Table]:
+def _noting_no_speakers(path: Path, records: Iterable[_Said]) -> Iterator[_Said]:
+    """Speakers in a form or column that is not known would be lost without a word."""
+    anonymous, spoken = 0, False
+    for record in records:
+        sent = record.messages if isinstance(record, Conversation) else (record,)
+        anonymous += len(sent)
+        spoken = spoken or any(message.speaker or message.role for message in sent)
+        yield record
+    remedy = f"write lines as `[10:00] <nick> text`, or choose it {option('speaker')}"
+    note(path, 0 if spoken else anonymous, f"no speaker was found. For linking, {remedy}. Messages")
+
+
+def _tables(
+    source: Source, usual: Mapping[str, tuple[str, ...]], columns: ColumnNames, keep_blank: bool = False
+) -> Iterator[_Table]:
     path, names = _path(source), Columns(usual, columns)
-    return iter([(path, numbered(_items(source)))]) if path is _GIVEN else formats.tables(path, names)
+    if path is _GIVEN:
+        return iter([(path, numbered(_items(source)))])
+    return formats.tables(path, names, keep_blank)
 
 
 def _utterances(
@@ -120,7 +132,8 @@ def _utterances(
 def _conversations(source: Source, tables: Iterable[_Table], columns: ColumnNames) -> Iterator[Conversation]:
     names = Columns(MESSAGE, columns)
     found = chain.from_iterable(conversations.from_rows(file, rows, names) for file, rows in tables)
-    return _checked(_path(source), found, names, "conversations")
+    path = _path(source)
+    return _noting_no_speakers(path, _checked(path, found, names, "conversations"))
 
 
 def _path(source: Source) -> Path:

@@ -13,6 +13,8 @@ from kdc.records import one_line
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED.pattern})[\s,]*+)++\]")
 _NUMBER = re.compile(r"\d{9,}(\.\d*)?")
+# 20260301, 202603011000 or 20260301100000. Counted from 1970, they would lie before 1977 or after 2500.
+_COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)(\d{4}|\d{6}(?:\.\d+)?)?")
 
 
 def scalar(value: Any) -> Any:
@@ -60,6 +62,8 @@ def moment(value: Any) -> datetime | None:
     if not cell:
         return None
     try:
+        if compact := _COMPACT.fullmatch(cell):
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
         if isinstance(value, int | float) or _NUMBER.fullmatch(cell):
             seconds = float(cell)
             return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)

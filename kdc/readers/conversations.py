@@ -8,7 +8,7 @@ from kdc.errors import KdcError
 from kdc.readers import messages, openai, text
 from kdc.readers.cells import scalar
 from kdc.readers.columns import Columns
-from kdc.readers.rows import Row, is_whole, note, reading
+from kdc.readers.rows import Row, is_whole, key_of, note, reading
 from kdc.records import Conversation
 
 
@@ -37,7 +37,9 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Con
 def _whole(path: Path, row: Any, columns: Columns) -> Conversation:
     if isinstance(row, Conversation):
         return row
-    name, entries = (scalar(row.get("id")), row["messages"]) if isinstance(row, Mapping) else (None, row)
+    name, entries = None, row
+    if isinstance(row, Mapping):
+        name, entries = scalar(row.get(key_of(row, "id"))), row[key_of(row, "messages")]
     if isinstance(entries, str | Mapping) or not isinstance(entries, Collection) or not len(entries):
         raise KdcError('`messages` must be a list with at least one message, such as [{"text": "hello"}]')
     if all(map(openai.is_message, entries)) and not columns.chosen:

@@ -40,24 +40,28 @@ _DOCUMENTS = (
 )
 _YAML = (".yml", ".yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'\{|\[\s*([\[\]{"]|$)')
 LOGS = (".txt", ".log", ".weechatlog")
 _TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
-def tables(path: Path, columns: Columns) -> Iterator[tuple[Path, Iterator[Row]]]:
-    """Each file at `path`, and its rows."""
+def tables(path: Path, columns: Columns, keep_blank: bool = False) -> Iterator[tuple[Path, Iterator[Row]]]:
+    """Each file at `path`, and its rows. With `keep_blank`, a blank line of plain text is a row."""
+    if keep_blank and path == text.STDIN:
+        yield path, _live_rows(text.lines(path), columns)
+        return
     if not path.is_dir():
-        yield path, _file_rows(path, columns)
+        yield path, _file_rows(path, columns, keep_blank)
         return
     files = _walk(path / "data" if (path / "config.yml").is_file() and (path / "data").is_dir() else path)
-    if any(slack.DAY.fullmatch(file.name) for file in files):
+    if slack.has_days(files):
         yield path, slack.folder_rows(path, files)
     else:
         yield from ((file, _file_rows(file, columns)) for file in _members(path, files))
 
 
-def _file_rows(path: Path, columns: Columns) -> Iterator[Row]:
+def _file_rows(path: Path, columns: Columns, keep_blank: bool = False) -> Iterator[Row]:
     suffix = text.suffix(path)
     if suffix in _BINARY:
         return _BINARY[suffix](path, columns)
@@ -67,13 +71,28 @@ def _file_rows(path: Path, columns: Columns) -> Iterator[Row]:
         from kdc.readers import rasa  # PyYAML is slow to import.
 
         return rasa.rows(path, text.lines(path))
-    return text_rows(path, text.lines(path), columns)
+    return text_rows(path, text.lines(path), columns, keep_blank)
 
 
-def text_rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Row]:
+def _live_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
+    """Blank lines at the start are rows at once, as their writer may wait before it shows the format."""
+    for blanks, line in enumerate(lines):
+        if line.strip():
+            rows = text_rows(text.STDIN, chain([""] * blanks, [line], lines), columns, keep_blank=True)
+            yield from ((place, row) for place, row in rows if not isinstance(place, int) or place > blanks)
+            return
+        yield blanks + 1, {"text": ""}
+
+
+def goes_by_line(first: str, columns: Columns) -> bool:
+    """Whether stdin that starts with this line is neither a JSON list nor a table."""
+    return first.startswith("{") or not (_JSON_START.match(first) or delimited.has_header([first], columns))
+
+
+def text_rows(path: Path, lines: Iterable[str], columns: Columns, keep_blank: bool = False) -> Iterator[Row]:
     suffix = text.suffix(path)
     first, lines = text.first_line(lines)
-    if suffix in _JSON or re.match(r'\{|\[\s*([\[\]{"]|$)', first):
+    if suffix in _JSON or _JSON_START.match(first):
         return _json_rows(path, lines)
     # Stdin may be live.
     head, lines = ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
@@ -87,7 +106,7 @@ def text_rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Ro
         return delimited.rows(path, lines, columns)
     if irc.is_log(path, head):
         return iter([(None, irc.conversation(path, lines))])
-    return plain.rows(path, lines)
+    return plain.rows(path, lines, keep_blank)
 
 
 def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
@@ -136,6 +155,7 @@ def _members(folder: Path, files: list[Path]) -> list[Path]:
         problem = "is not a folder of numbered shards, IRC logs, Rasa data, Alexa models or chat exports"
         raise DataError(folder, f"{problem}; name a file or folder in it (it holds {inside})")
     if ".ascii." not in found[0].name:
-        kind = text.suffix(found[0])
-        note(folder, len(having((kind,))) - len(found), f"other {kind} files, not read")
+        kinds = tuple(sorted(set(map(text.suffix, found))))
+        unread = set(having(kinds)).difference(found, map(irc.annotation, found))
+        note(folder, len(unread), f"other {' and '.join(kinds)} files, not read")
     return found

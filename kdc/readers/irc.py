@@ -46,6 +46,7 @@ _SPEECH = (
     re.compile(r"\s*\(([^\s/]{1,100})/#\S+\)(.*)"),  # Said to the channel's operators.
     re.compile(r"\t[@+%~&]?([^\s]+)\t(.*)"),  # WeeChat's columns.
 )
+_NAME_AND_COLON = re.compile(r"\s+([^\s:]{1,100}(?: [^\s:]{1,100}){0,2}):(\s.*|$)")
 _COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]|\x1b\[[\d;]*m")
 _NAME = re.compile(r"(\.ascii|\.raw)?(\.txt|\.log|\.weechatlog)?(\.gz)?$", re.IGNORECASE)
 
@@ -103,7 +104,14 @@ def is_log(path: Path, head: list[str]) -> bool:
 def _is_line(line: str) -> bool:
     stamp = _STAMP.match(line)
     rest = line[stamp.end() :] if stamp else line
-    return any(pattern.match(rest) for pattern in (_SYSTEM, *_SPEECH))
+    return bool(_SYSTEM.match(rest) or _speech(rest, stamp))
+
+
+def _speech(rest: str, stamp: re.Match[str] | None) -> re.Match[str] | None:
+    """`ann: hi` counts only after a stamp with a date or brackets, as `10:00 alarm: on` may be a request."""
+    marked = stamp and (stamp["date"] or stamp[0].endswith("]"))
+    patterns = (*_SPEECH, _NAME_AND_COLON) if marked else _SPEECH
+    return next(filter(None, (pattern.match(rest) for pattern in patterns)), None)
 
 
 def refusing_logs(path: Path, lines: Iterable[str]) -> Iterator[str]:
@@ -128,7 +136,7 @@ def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
                 clock.turn_to(*day.groups())
             if system := _SYSTEM.match(line) or _EVENT.match(line):
                 message = Message(system[1], time=clock.now, role="system")
-            elif speech := next(filter(None, (pattern.match(line) for pattern in _SPEECH)), None):
+            elif speech := _speech(line, stamp):
                 message = Message(speech[2], speech[1], clock.now)
             else:
                 message = Message(line, time=clock.now, role="system")
@@ -148,15 +156,18 @@ def conversation(path: Path, lines: Iterable[str]) -> Conversation:
         log.pop()
     if all(message.role for message in log):
         raise DataError(path, "has no message in the form `[10:00] <nick> text`, so it is not an IRC log")
-    annotation = path.with_name(f"{name(path)}.annotation.txt")
-    if annotation.is_file():
-        for child, parents in _links(annotation, len(log)).items():
+    if annotation(path).is_file():
+        for child, parents in _links(annotation(path), len(log)).items():
             log[child] = replace(log[child], parents=tuple(sorted(parents)))
     return Conversation(tuple(log), name(path))
 
 
 def name(path: Path) -> str | None:
     return None if path == text.STDIN else _NAME.sub("", path.name, count=1)
+
+
+def annotation(log: Path) -> Path:
+    return log.with_name(f"{name(log)}.annotation.txt")
 
 
 def _links(path: Path, length: int) -> dict[int, list[int]]:

@@ -8,10 +8,9 @@ import orjson
 
 from kdc.errors import KdcError
 from kdc.limits import MAX_TEXT
-from kdc.readers.rows import note
-from kdc.records import Conversation, Message
+from kdc.readers.rows import key_of, note
+from kdc.records import SYSTEM_ROLES, Conversation, Message
 
-_INSTRUCTIONS = ("system", "developer")
 _MEDIA = ("image_url", "input_audio", "file", "image", "input_image", "input_file")
 _OWN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight"}
 _OWN_KEYS |= {"annotations", "audio", "reasoning_content"}  # On a response that was appended as it came.
@@ -60,15 +59,15 @@ def trim(conversation: Conversation, keep: Iterable[int]) -> Any:
     kept = {
         *keep,
         len(entries) - 1,
-        *(i for i, entry in enumerate(entries) if entry["role"] in _INSTRUCTIONS),
+        *(i for i, entry in enumerate(entries) if entry["role"] in SYSTEM_ROLES),
     }
     exchanges = {calls.get(index, index) for index in kept}
     messages = [entry for index, entry in enumerate(entries) if calls.get(index, index) in exchanges]
-    return {**source, "messages": messages} if isinstance(source, Mapping) else messages
+    return {**source, key_of(source, "messages"): messages} if isinstance(source, Mapping) else messages
 
 
 def _entries(source: Any) -> Any:
-    return source["messages"] if isinstance(source, Mapping) else source
+    return source[key_of(source, "messages")] if isinstance(source, Mapping) else source
 
 
 def _calls(entries: Any) -> dict[int, int]:

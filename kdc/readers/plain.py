@@ -12,16 +12,17 @@ def has_label(line: str) -> bool:
     return any(word.startswith(_PREFIX) for word in line.split())
 
 
-def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
+def rows(path: Path, lines: Iterable[str], keep_blank: bool = False) -> Iterator[Row]:
     """A line with several labels gives a row for each, as a text that rival domains share."""
     blank = shared = 0
     for number, line in enumerate(lines, 1):
         words = line.lstrip("\ufeff").split()
         labels = dict.fromkeys(word.removeprefix(_PREFIX) for word in words if word.startswith(_PREFIX))
         text = " ".join(word for word in words if not word.startswith(_PREFIX))
-        blank += not words
         shared += len(labels) > 1
-        if words:
+        if words or keep_blank:
             yield from ((number, {"text": text, "label": label}) for label in labels or [None])
+        else:
+            blank += 1
     note(path, blank, "blank lines, skipped")
     note(path, shared, "lines with several labels, read once for each")

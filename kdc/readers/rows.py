@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kdc.errors import DataError, KdcError
+from kdc.readers.columns import plain
 from kdc.records import Conversation, Message
 
 Place = int | str | None  # A line, or words such as "row 3" where a file has no lines to speak of.
@@ -19,7 +20,14 @@ def is_whole(row: Any) -> bool:
     """Whether a row is a whole conversation."""
     if isinstance(row, list | tuple):
         return all(isinstance(item, Mapping | Message) for item in row)
-    return isinstance(row, Conversation) or (isinstance(row, Mapping) and "messages" in row)
+    if isinstance(row, Mapping):  # A table's column `Messages` may hold texts, or their number.
+        return "messages" in row or isinstance(row.get(key_of(row, "messages")), list)
+    return isinstance(row, Conversation)
+
+
+def key_of(row: Mapping[Any, Any], name: str) -> Any:
+    """The row's own spelling of a key."""
+    return name if name in row else next((key for key in row if plain(key) == name), name)
 
 
 def numbered(items: Iterable[Any]) -> Iterator[Row]:

@@ -25,6 +25,12 @@ def is_message(row: Any) -> bool:
     return isinstance(row, Mapping) and row.get("type") == "message" and "ts" in row
 
 
+def has_days(files: Iterable[Path]) -> bool:
+    """Whether files are named for days and hold Slack's messages, going by the first that holds anything."""
+    days = (json_files.rows(file, text.lines(file)) for file in files if DAY.fullmatch(file.name))
+    return next((is_message(row) for rows in days for _, row in rows), False)
+
+
 def zip_rows(path: Path) -> Iterator[Row]:
     with archives.opened(path) as archive:
         members = {path / name.replace("\\", "/").lstrip("/"): name for name in archive.namelist()}

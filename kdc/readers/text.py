@@ -61,12 +61,16 @@ def pieces(path: Path) -> Iterator[str]:
     newlines, line = io.IncrementalNewlineDecoder(decoder, translate=True), 1
     with _opened(path) as stream:
         try:
-            while chunk := stream.read(2**16):
+            chunk = stream.read(2**16)
+            if chunk and chunk.isascii():  # Or the decoder would wait for three bytes, to look for a mark.
+                newlines.decode(codecs.BOM_UTF8)
+            while chunk:
                 piece = newlines.decode(chunk)
                 if line == 1 and "\0" in piece[:4]:  # UTF-16 without its mark passes for UTF-8.
                     raise DataError(path, _NOT_TEXT, line)
                 line += piece.count("\n")
                 yield piece
+                chunk = stream.read(2**16)
             yield newlines.decode(b"", final=True)
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
@@ -99,8 +103,9 @@ def head(items: Iterable[_Item], count: int) -> tuple[list[_Item], Iterator[_Ite
 
 def first_line(text: Iterable[str]) -> tuple[str, Iterator[str]]:
     """The first line that is not blank, and all the lines still to be read."""
-    rest = iter(text)
-    for blanks, line in enumerate(rest):
+    rest, blanks = iter(text), 0
+    for line in rest:
         if line.strip():
             return line.lstrip(), chain([""] * blanks, [line], rest)
-    return "", rest
+        blanks += 1
+    return "", iter([""] * blanks)

@@ -43,3 +43,27 @@ def test_mistakes(splits):
         check([str(splits)], ["Question"])
     with pytest.raises(KdcError, match="one at a time"):
         check([str(splits / "a.log"), str(splits / "b.csv")])
+
+
+POST = '[{"type": "message", "ts": "1.0", "user": "U1", "text": "hi"}]'
+LOG = {"train.ascii.txt": "<ann> hi", "train.annotation.txt": "0 0 -", "train.raw.txt": "<ann> hi"}
+
+
+@pytest.mark.parametrize(
+    ("files", "sets"),
+    [
+        ({f"{name}/2026-03-01.json": POST for name in ("dev", "general", "test")}, {".": 3}),
+        ({f"{name}/general/2026-03-01.json": POST for name in ("dev", "test")}, {"dev": 1, "test": 1}),
+        (LOG, {".": 1}),
+        (LOG | {"dev.ascii.txt": "<bo> ho"}, {"train.ascii.txt": 1, "dev.ascii.txt": 1}),
+    ],
+)
+def test_channels_and_annotations_are_no_splits(tmp_path, capsys, files, sets):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    check([str(tmp_path)], as_json=True)
+    found = {
+        line["data"]: line["conversations"] for line in map(json.loads, capsys.readouterr().out.splitlines())
+    }
+    assert found == {str(tmp_path / name): count for name, count in sets.items()}

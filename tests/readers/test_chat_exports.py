@@ -5,6 +5,7 @@ import pytest
 
 from kdc.errors import DataError
 from kdc.readers import read_conversations, read_records
+from kdc.readers.openai import trim
 from kdc.records import Conversation, Message, Utterance
 
 
@@ -224,3 +225,17 @@ def test_a_fault_in_a_conversation_is_named(row, message):
 def test_the_kind_of_records_is_told_from_the_first_row(write):
     assert read_records(write("a.csv", "user,text,label\nann,a,x")) == [Utterance("a", "x")]
     assert read_records(write("b.csv", "user,message\nann,a")) == [Conversation([Message("a", "ann")])]
+
+
+@pytest.mark.parametrize("kind", [str, int, float])
+@pytest.mark.parametrize(("stamp", "hour"), [(20260301100000, 10), (202603011000, 10), (20260301, 0)])
+def test_a_compact_stamp_is_a_date(kind, stamp, hour):
+    [chat] = read_conversations([{"text": "hi", "time": kind(stamp)}])
+    assert column(chat, "time") == [datetime(2026, 3, 1, hour)]
+
+
+def test_a_conversations_keys_match_in_any_case():
+    assert read_records([{"ID": "a", "Messages": [{"Text": "hi"}]}]) == [Conversation([Message("hi")], "a")]
+    [chat] = read_conversations([{"Messages": [{"role": "user", "content": word} for word in "ab"]}])
+    assert trim(chat, []) == {"Messages": [{"role": "user", "content": "b"}]}
+    assert read_records([{"text": "hi", "Messages": 3}]) == [Utterance("hi")]

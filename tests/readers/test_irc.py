@@ -44,6 +44,9 @@ def test_every_line_keeps_its_number(write, tmp_path):
         ("[14:05] -ann:#help- hi there", "2000-01-01 14:05"),
         ("[14:05] -ann(a@b-c)- hi there", "2000-01-01 14:05"),
         ("[14:05] (ann/#help) hi there", "2000-01-01 14:05"),
+        ("[2026-03-01 14:05] ann: hi there", "2026-03-01 14:05"),
+        ("2026-03-01 14:05:09 ann: hi there", "2026-03-01 14:05:09"),
+        ("[14:05] ann: hi there", "2000-01-01 14:05"),
         ("<ann> hi there", None),
     ],
 )
@@ -164,3 +167,14 @@ def test_weechat_prefixes(write, caplog):
         ("bo", "has quit (smoking)", "2026-03-01 09:00:00"),
     ]
     assert not caplog.text
+
+
+def test_only_files_that_are_not_read_are_counted(write, tmp_path, caplog):
+    write("a.log", "<ann> hi")
+    write("b.txt", "<bo> ho")
+    write("b.annotation.txt", "0 0 -")
+    assert len(read_conversations(tmp_path)) == 2
+    assert not caplog.text
+    write("notes.txt", "to do")
+    read_conversations(tmp_path)
+    assert "other .log and .txt files, not read: 1" in caplog.text

@@ -59,3 +59,9 @@ def test_splits_are_not_merged_and_no_shard_may_be_missing(shard, tmp_path, name
         shard(name, "a")
     with pytest.raises(DataError, match=message):
         read_utterances(tmp_path)
+
+
+def test_shards_named_for_days_are_no_slack_export(shard, write, tmp_path):
+    write("2026-03-01.json", [{"text": "a", "ts": 1}])
+    shard("2026-03-02.json", "b")
+    assert [row.text for row in read_utterances(tmp_path)] == ["a", "b"]
