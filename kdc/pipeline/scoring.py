@@ -124,9 +124,9 @@ class DialogueScores(Scores):
         return {"bpc": float(bits / characters)}
 
     def page(self) -> str:
-        shown = self.rows if hasattr(self.model.graph, "attention") else []
-        found = [self.model.attention(each.messages[:MAX_TURNS]) for each in shown[:MAX_CONVERSATIONS]]
-        return dialogue_page(shown, found, self.figures)
+        shown = self.rows[:MAX_CONVERSATIONS] if hasattr(self.model.graph, "attention") else []
+        found = [self.model.attention(each.messages[:MAX_TURNS]) for each in shown]
+        return dialogue_page(self.rows, found, self.figures)
 
 
 class PerplexityScores(DialogueScores):

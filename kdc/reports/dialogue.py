@@ -16,7 +16,8 @@ def dialogue_page(
 ) -> str:
     """The figures, and a dependency tree and attention map for each conversation, as HTML.
 
-    Only the first `MAX_CONVERSATIONS` are drawn, so `dependencies` may stop there.
+    Only the first `MAX_CONVERSATIONS` are drawn, so `dependencies` may stop there. It is empty for a
+    model without attention.
     """
     shown = [
         (conversation, found.parents, attention_grid(found, MAX_TURNS).tolist())

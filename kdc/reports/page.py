@@ -12,6 +12,7 @@ _HEADLINES = {
     "ece": ("Calibration error", "{:.3f}"),
     "oos_auroc": ("Out-of-scope AUROC", "{:.3f}"),
     "oos_recall": ("Out-of-scope recall", "{:.1f}%"),
+    "bpc": ("Bits per character", "{:.3f}"),
     "ppl": ("Perplexity", "{:.2f}"),
     "ppl_last": ("Perplexity, last turn", "{:.2f}"),
     "wer": ("Word error rate", "{:.1f}%"),

@@ -1,11 +1,13 @@
 import math
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from kdc.answers import Dependencies, Link, Route, Scored
+from kdc.pipeline.scoring import DialogueScores
 from kdc.records import Conversation, Message, Utterance
 from kdc.reports import dialogue, links, routing
 
@@ -142,3 +144,11 @@ def test_each_page_states_what_it_left_out(monkeypatch):
     page = Page(links.links_page([chat()] * 3, [[Link(i, 0, 0, 1) for i in range(3)]] * 3, None))
     assert "9 messages in 3 conversations, of which the first 2 are drawn" in page.text
     assert len(page.styles("message")) == 4
+
+
+def test_a_model_without_attention_gets_its_figure_and_its_count():
+    scored = SimpleNamespace(text="abc", log_probability=-6 * math.log(2))
+    model = SimpleNamespace(facts={"window": 8}, graph=None, rank=lambda *_: [scored])
+    page = Page(DialogueScores(model, [Conversation([Message("abc")])] * 2).page())
+    assert "2 conversations. This variant has no attention" in " ".join(page.text.split())
+    assert "Bits per character 1.500" in page.text
