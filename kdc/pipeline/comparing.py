@@ -41,6 +41,13 @@ def against_succession(config: Config, data: Data, served: Path) -> Iterator[str
         )
 
 
+def unchecked(config: Config, served: Path) -> Iterator[str]:
+    """A finding, and no reason against: a version from `kdc export` has no record to go by."""
+    names = [name for name in ("less_data", "other_test_data") if name not in config.allow]
+    if names and not _read(served / RECORD):
+        yield f"Not checked, as version {served.name} has no {RECORD.name}: {', '.join(names)}."
+
+
 def against_signatures(config: Config, candidate: Any, served: Any) -> Iterator[str]:
     """TF Serving refuses a request with an input too few or too many, so today's clients would fail."""
     if "other_signatures" in config.allow:

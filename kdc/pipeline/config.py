@@ -129,7 +129,8 @@ def _settings(kind: Kind, given: dict[str, Any]) -> dict[str, Any]:
 def _located(config: Config, folder: Path) -> Config:
     def existing(source: str, *keys: str) -> str:
         if source.startswith("tfds:"):
-            return source
+            name, _, copy = source.partition("@")
+            return f"{name}@{existing(copy, *keys)}" if copy else source
         if not (path := folder / Path(source).expanduser()).exists():
             raise _Mistake(keys, f"names {str(path)!r}, which does not exist; paths start at the config")
         return str(path)

@@ -135,6 +135,9 @@ def _compare(config: Config, data: Data, scores: Scores, served: Path | None, re
     if reasons := list(comparing.against_succession(config, data, served)):
         report.reasons += reasons
         return
+    for finding in comparing.unchecked(config, served):
+        log.warning(finding)
+        report.findings.append(finding)
     rival = kdc.load(served)
     sides = comparing.side_by_side(scores, score(rival, data.sets["test"]))
     report.comparison = {"version": served.name, **sides}

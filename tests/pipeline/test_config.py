@@ -78,3 +78,10 @@ def test_a_mistake_replaces_what_the_last_run_left(read, tmp_path, text, work):
 def test_a_mistake_is_named_with_its_line(read, text, message):
     with pytest.raises(KdcError, match=f"nightly.yaml.*{message}"):
         read(text)
+
+
+def test_the_folder_of_a_corpus_starts_at_the_config(read, tmp_path):
+    (tmp_path / "oos-eval").mkdir()
+    assert read(START + "dev: tfds:clinc150:dev@oos-eval").dev == f"tfds:clinc150:dev@{tmp_path / 'oos-eval'}"
+    with pytest.raises(KdcError, match=r"line 4: 'dev' .* does not exist"):
+        read(START + "dev: tfds:clinc150@absent")

@@ -307,3 +307,12 @@ def test_an_example_is_pushed_and_an_untrained_model_is_not(tmp_path, kind):
     status, result = run(example)
     assert status == 3
     assert "against version 1's" in result["reasons"][0]
+
+
+def test_the_checks_that_need_a_record_are_reported_when_there_is_none(night, served):
+    finding = "Not checked, as version 1 has no pipeline.json: less_data, other_test_data."
+    night()
+    (served / "1/assets.extra/pipeline.json").unlink()
+    result = night()
+    assert (result.status, result.findings[-1]) == ("pushed", finding)
+    assert not any("Not checked" in each for each in night().findings)
