@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
 from kdc.readers import conversations, formats, grid, irc, messages, text, utterances
-from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns, option
-from kdc.readers.rows import Row, is_whole, note, numbered
+from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
+from kdc.readers.rows import Row, is_whole, numbered
 from kdc.records import Conversation, Message, Utterance
 
 # A file, a folder, "-" for stdin, a DataFrame, or an iterable of dicts or records.
@@ -19,7 +19,6 @@ ColumnNames = Mapping[str, str] | None
 Chat = tuple[str | None, Iterable[Message]]
 
 _Record = TypeVar("_Record")
-_Said = TypeVar("_Said", bound=Conversation | Message)
 _Table = tuple[Path, Iterator[Row]]
 _GIVEN = Path("the given data")
 
@@ -90,7 +89,7 @@ def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]
     head, rows = text.head(formats.text_rows(path, lines, names), 1)
     live = path == text.STDIN and formats.goes_by_line(first, names)
     if live and any(_stands_alone(row, names) for _, row in head):
-        yield None, _noting_no_speakers(path, (post.message for post in messages.posts(path, rows, names)))
+        yield None, (post.message for post in messages.posts(path, rows, names))
     else:
         yield from ((chat.id, chat.messages) for chat in _conversations(source, [(path, rows)], columns))
 
@@ -98,18 +97,6 @@ def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]
 def _stands_alone(row: Any, names: Columns) -> bool:
     """Whether a row is a message that needs no later row to place it in a conversation."""
     return isinstance(row, Mapping) and not is_whole(row) and "conversation" not in names.fields_in(row)
-
-
-def _noting_no_speakers(path: Path, records: Iterable[_Said]) -> Iterator[_Said]:
-    """Speakers in a form or column that is not known would be lost without a word."""
-    anonymous, spoken = 0, False
-    for record in records:
-        sent = record.messages if isinstance(record, Conversation) else (record,)
-        anonymous += len(sent)
-        spoken = spoken or any(message.speaker or message.role for message in sent)
-        yield record
-    remedy = f"write lines as `[10:00] <nick> text`, or choose it {option('speaker')}"
-    note(path, 0 if spoken else anonymous, f"no speaker was found. For linking, {remedy}. Messages")
 
 
 def _tables(
@@ -132,8 +119,7 @@ def _utterances(
 def _conversations(source: Source, tables: Iterable[_Table], columns: ColumnNames) -> Iterator[Conversation]:
     names = Columns(MESSAGE, columns)
     found = chain.from_iterable(conversations.from_rows(file, rows, names) for file, rows in tables)
-    path = _path(source)
-    return _noting_no_speakers(path, _checked(path, found, names, "conversations"))
+    return _checked(_path(source), found, names, "conversations")
 
 
 def _path(source: Source) -> Path:

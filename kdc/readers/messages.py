@@ -46,10 +46,16 @@ def _id(value: Any) -> str | None:
 
 
 def posts(path: Path, rows: Iterable[Row], columns: Columns) -> Iterator[Post]:
+    """A message a row. Speakers in a form or column that is not known must not be lost in silence."""
+    count, spoken = 0, False
     for place, row in rows:
         with reading(path, place, "a message"):
             found = post(row, columns)
+        count += 1
+        spoken = spoken or bool(found.message.speaker or found.message.role)
         yield found
+    remedy = f"write lines as `[10:00] <nick> text`, or choose it {option('speaker')}"
+    note(path, 0 if spoken else count, f"no speaker was found. For linking, {remedy}. Messages")
 
 
 def linked(path: Path, sent: Sequence[Post], name: Any) -> Conversation:
