@@ -10,7 +10,7 @@ from benchmarks.speed.measuring import Launch, in_own_process, launch
 from benchmarks.speed.workloads import prompts, rank_name, reply_name, requests
 
 # The options with which `kdc train domains` reaches 95.3 top-1 on clinc150 soonest.
-TO_ACCURACY = ("--epochs", 8)
+TO_ACCURACY = ("--recipe", "quick")
 
 # Each command on next to no input, which shows its start-up. A word in braces is one of `_Props`.
 SMALL_JOBS = {

@@ -27,7 +27,7 @@ Logdir = Annotated[Path | None, typer.Option(file_okay=False, help="A folder for
 def domains(
     data: Data,
     output: models.Output,
-    recipe: Annotated[str | None, typer.Option(metavar="best|paper", help="Without it, best.")] = None,
+    recipe: Annotated[str | None, typer.Option(metavar="best|quick|paper", help="Without it, best.")] = None,
     pretrained: Annotated[
         str | None, typer.Option(metavar="NAME|FOLDER|none", help="The sentence encoder to learn from.")
     ] = None,
@@ -53,14 +53,13 @@ def domains(
         raise KdcError("--vectors takes the place of --pretrained; give one of them")
     settings = _given(
         recipe=recipe,
+        pretrained=pretrained,
         vectors=vectors,
         encoder=encoder,
         false_acceptance=false_acceptance,
         epochs=epochs,
         learning_rate=learning_rate,
     )
-    if pretrained is not None:
-        settings["pretrained"] = None if pretrained == "none" else pretrained
     _train("domains", data, output, dev, columns, seed, logdir, settings)
 
 
@@ -93,7 +92,9 @@ def links(
     unlabelled: Annotated[
         bool, typer.Option("--unlabelled", help="Learn from the messages alone, without their parents.")
     ] = False,
-    dev: Dev = None,
+    dev: Annotated[
+        str | None, typer.Option(help="The dev data. Without it, a tenth of the links, unless --unlabelled.")
+    ] = None,
     epochs: Epochs = None,
     learning_rate: Rate = None,
     seed: Seed = 0,

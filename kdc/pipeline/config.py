@@ -117,8 +117,6 @@ def _settings(kind: Kind, given: dict[str, Any]) -> dict[str, Any]:
         types["false_acceptance"] = float | None
     _refuse_unknown(given, types, "settings")
     typed = {name: _typed(types[name], value, "settings", name) for name, value in given.items()}
-    if typed.get("pretrained") == "none":
-        typed["pretrained"] = None
     try:
         settings(**{name: value for name, value in typed.items() if name in own})
     except KdcError as error:

@@ -19,6 +19,7 @@ from kdc.splitting import sample
 MAX_TEXTS = 30_000  # Distinct texts that the pretrained encoder reads,
 MAX_CHARACTERS = 1_000_000  # and their total length.
 _AXIS_SAMPLE = 2_000  # Enough of them where they only help to choose the axes.
+_READ_ONE_IN = 20  # Of the pieces that the training data lacks, where the others are estimated.
 
 
 class Lexicon(NamedTuple):
@@ -55,7 +56,12 @@ def _pretrained_lexicon(
     texts = texts[: MAX_TEXTS if settings.meaning_weight else _AXIS_SAMPLE]
     texts = texts[: np.searchsorted(np.cumsum([min(len(text), 300) for text in texts]), MAX_CHARACTERS)]
     sentences, readable = encoder.encode(texts)
-    vectors, legible = encoder.encode([piece.strip() for piece in pieces])
+    spellings = [piece.strip() for piece in pieces]
+    if settings.estimated:
+        read = [piece in words or number % _READ_ONE_IN == 0 for number, piece in enumerate(pieces)]
+        vectors, legible = encoder.estimate(spellings, np.array(read))
+    else:
+        vectors, legible = encoder.encode(spellings)
     vectors -= vectors.mean(0)
     sentences -= sentences.sum(0) / (len(texts) + 100)  # A few texts say little of the mean.
     axes = _main_axes(

@@ -82,11 +82,13 @@ class DomainClassifier(Router, Model):
 
         Args:
             rows: The training data.
-            recipe: `best` or `paper`.
+            recipe: `best`, `quick` or `paper`.
             vectors: A GloVe or word2vec text file to start from, in place of the pretrained encoder.
             changes: To the recipe's `RouterSettings`.
         """
         require("`recipe`", recipe, RECIPES)
+        if changes.get("pretrained") == "none":
+            changes["pretrained"] = None
         rows = indexable(rows, Utterance)
         census = take_census(rows)
         settings = RECIPES[recipe].sized_for(len(rows), len(census.texts), changes)
@@ -145,7 +147,7 @@ class DomainClassifier(Router, Model):
         """
         rows = indexable(rows, Utterance)
         if self.settings.head != "matching":
-            raise KdcError("Only a router of the `best` recipe can be added to; train the paper's anew.")
+            raise KdcError("A router of the `paper` recipe cannot be added to; train it anew.")
         if not (names := sorted(set(take_census(rows).domains) - set(self.domains))):
             raise KdcError("The model already has every label of these rows, so there is nothing to add.")
         pieces = [*self.tokenizer.pieces, *adding.missing_words(self.tokenizer, rows)]

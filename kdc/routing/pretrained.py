@@ -2,16 +2,19 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from keras.utils import normalize
 
 from kdc.errors import KdcError
 from kdc.threads import side_by_side
 
 _TOKENS_A_BATCH = 1024
 _MAX_TOKENS = 64
+_RIDGE = 0.1
 _FILES = ["*.json", "vocab.txt", "sentencepiece.bpe.model", "model.safetensors"]
 
 
@@ -28,6 +31,7 @@ class PretrainedEncoder:
             problem = str(error).splitlines()[0]
             raise KdcError(f"keras-hub cannot load {name} as a sentence encoder: {problem}") from error
         self._tokenizer = embedder.preprocessor.tokenizer
+        self._inputs = embedder.backbone.token_embedding.embeddings
 
         @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)], autograph=False)
         def embed(ids: tf.Tensor) -> tf.Tensor:
@@ -46,6 +50,23 @@ class PretrainedEncoder:
     def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A unit vector for each text, and whether the encoder could really read it."""
         tokens = self._tokenize(texts)
+        return self._run(tokens), self._readable(texts, tokens)
+
+    def estimate(self, words: Sequence[str], read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Like `encode`, but it reads only where `read` is true.
+
+        The other vectors come from the words' input embeddings, by a linear map that is fitted to those read.
+        """
+        tokens, table = self._tokenize(words), self._inputs.numpy()
+        inputs = normalize(np.stack([table[ids].sum(0) for ids in tokens]))
+        inputs = np.pad(inputs, [(0, 0), (0, 1)], constant_values=1)
+        given, found = inputs[read], self._run(list(compress(tokens, read)))
+        ridge = _RIDGE * np.eye(inputs.shape[1], dtype=np.float32)
+        vectors = normalize(inputs @ np.linalg.solve(given.T @ given + ridge, given.T @ found))
+        vectors[read] = found
+        return vectors, self._readable(words, tokens)
+
+    def _run(self, tokens: list[list[int]]) -> np.ndarray:
         lengths = np.array([min(len(ids), _MAX_TOKENS) for ids in tokens])
         start, end = self._tokenizer.start_token_id, self._tokenizer.end_token_id
         order, parts = np.argsort(lengths, kind="stable"), list[np.ndarray]()
@@ -53,7 +74,7 @@ class PretrainedEncoder:
             ids = np.array([[start, *tokens[number][:_MAX_TOKENS], end] for number in alike], np.int32)
             parts += np.array_split(ids, -(-ids.size // _TOKENS_A_BATCH))
         vectors = list(side_by_side(lambda ids: self._embed(ids).numpy(), map(tf.constant, parts)))
-        return np.concatenate(vectors)[np.argsort(order)], self._readable(texts, tokens)
+        return np.concatenate(vectors)[np.argsort(order)]
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return self._tokenizer([unicodedata.normalize("NFC", text) for text in texts])

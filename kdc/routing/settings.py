@@ -1,4 +1,4 @@
-"""A router's settings, and the two recipes."""
+"""A router's settings, and the recipes."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,6 +22,8 @@ class RouterSettings(Settings):
     hidden: int = 512
     vocabulary: int = 30_000  # The most pieces that are learnt from the training texts.
     pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
+    estimated: bool = False  # Whether vectors of pieces that the data lacks are estimated, and not encoded.
+    effort: float = 1.0  # Scales the number of epochs that follows from the data's size.
 
     attention: str = "sigmoid"  # Or `softmax`.
     supervised: bool = True
@@ -51,9 +53,10 @@ class RouterSettings(Settings):
         """A copy with the user's changes, that otherwise suits so many rows and distinct texts."""
         sized: dict[str, Any] = {}
         if self.epochs is None:
+            epochs = min(22_000 * max(rows, 1) ** -0.75, 40)
             sized = {
                 "batch_size": min(max(rows // 64, 16), self.batch_size),
-                "epochs": min(max(round(22_000 * max(rows, 1) ** -0.75), 1), 40),
+                "epochs": max(round(changes.get("effort", self.effort) * epochs), 1),
             }
         if texts > _PLENTY:
             sized |= {"adversarial": 0.0, "meaning_weight": 0.0}
@@ -62,6 +65,7 @@ class RouterSettings(Settings):
 
 RECIPES = {
     "best": RouterSettings(),
+    "quick": RouterSettings(estimated=True, effort=1 / 3, meaning_weight=0.0),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",

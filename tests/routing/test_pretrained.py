@@ -78,7 +78,17 @@ def test_the_encoder_says_what_it_cannot_read(folder):
     assert vectors[0] @ vectors[5] > 0.98 > vectors[0] @ vectors[1]
 
 
-def test_an_unseen_word_means_something_and_other_scripts_are_learnt(folder, new_router, fit):
+def test_a_word_that_is_not_read_is_estimated_from_those_that_are(folder):
+    encoder, words = PretrainedEncoder(folder), ["drizzle", "🍕", "rain", "cab", *LETTERS]
+    exact, _ = encoder.encode(words)
+    vectors, readable = encoder.estimate(words, np.arange(len(words)) > 1)
+    assert readable[:4].tolist() == [True, False, True, True]
+    np.testing.assert_allclose(vectors[2:], exact[2:], atol=1e-6)
+    assert 0.95 < vectors[0] @ exact[0] < 0.9999
+
+
+@pytest.mark.parametrize("recipe", ["best", "quick"])
+def test_an_unseen_word_means_something_and_other_scripts_are_learnt(folder, new_router, fit, recipe):
     texts = {
         "rain": "sky",
         "rain now": "sky",
@@ -90,11 +100,11 @@ def test_an_unseen_word_means_something_and_other_scripts_are_learnt(folder, new
         "⏰": "alarm",
     }
     rows = [kdc.Utterance(*pair) for pair in texts.items()] * 4
-    model = fit(new_router(rows, pretrained=folder), rows, rows)
+    model = fit(new_router(rows, recipe=recipe, pretrained=folder), rows, rows)
     assert [model.route(text).domain for text in texts] == list(texts.values())
     assert model.route("drizzle").ranked[0].domain == "sky"
     assert model.route("drizzle").score > 0.9
-    assert "meaning_loss" in model.history.history
+    assert ("meaning_loss" in model.history.history) == (recipe == "best")
 
 
 def test_a_folder_that_is_no_encoder_is_named(tmp_path):
