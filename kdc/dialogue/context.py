@@ -10,6 +10,7 @@ from kdc.dialogue.batch import Talk
 from kdc.dialogue.settings import DialogueSettings
 from kdc.layers.cell import PeepholeCoupledLSTMCell
 from kdc.layers.context_attention import ContextSelectionAttention
+from kdc.layers.gradients import product
 from kdc.layers.scan import Schedule, scan
 from kdc.layers.sequences import Sequences
 
@@ -56,8 +57,8 @@ class ContextReader(keras.layers.Layer):
 
     def select(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return `C_t` and `log α_t` for each of `[conversations, turns, width]`."""
-        count = tf.shape(turns)[1]
-        keys = self.attention.keys(self.pace * turns)
+        count, paced = tf.shape(turns)[1], self.pace * turns
+        keys = self.attention.keys(paced)
         back = tf.range(count)[:, None] - tf.range(count)
         priors = tf.zeros_like(back, tf.float32)
         if self.parts.copying:
@@ -65,13 +66,17 @@ class ContextReader(keras.layers.Layer):
                 tf.convert_to_tensor(self.recency), tf.clip_by_value(back, 0, self.recency.shape[0] - 1)
             )
 
-        def step(carried: Any, now: Any) -> Any:
-            state, (turn, earlier, prior) = carried[0], now
-            log_weights = tf.nn.log_softmax(self.attention.scores(self.pace * state, keys, earlier, prior))
-            context = self.attention.mix(tf.exp(log_weights), turns)
-            return self.update(self.pace * tf.concat([state, turn, context], 1)), context, log_weights
+        # `update` is linear in `[R, D, C]` before its tanh, so only `R`'s product has to be in the loop.
+        of_state, of_turn, of_context = tf.split(self.update.kernel, 3)
+        own, offered = (keras.ops.matmul(paced, kernel) for kernel in (of_turn, of_context))
 
-        zeros = tf.zeros_like(turns[:, 0])
-        start = (zeros, zeros, tf.zeros([tf.shape(turns)[0], count + 1]))
-        _, contexts, log_weights = tf.scan(step, (tf.transpose(turns, [1, 0, 2]), back > 0, priors), start)
-        return tf.transpose(contexts, [1, 0, 2]), tf.transpose(log_weights, [1, 0, 2])
+        def step(carried: Any, now: Any) -> Any:
+            state, (turn, earlier, prior) = self.pace * carried[0], now
+            log_weights = tf.nn.log_softmax(self.attention.scores(state, keys, earlier, prior))
+            context = self.attention.mix(tf.exp(log_weights), offered)
+            return tf.tanh(product(state, of_state) + turn + context), log_weights
+
+        start = (tf.zeros_like(turns[:, 0]), tf.zeros([tf.shape(turns)[0], count + 1]))
+        by_turn = (tf.transpose(own + self.update.bias, [1, 0, 2]), back > 0, priors)
+        log_weights = tf.transpose(tf.scan(step, by_turn, start)[1], [1, 0, 2])
+        return tf.matmul(tf.exp(log_weights[:, :, 1:]), turns), log_weights

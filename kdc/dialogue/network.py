@@ -133,10 +133,10 @@ class DialogueNetwork(keras.layers.Layer):
         if forecast.copying is None:
             return written
         layout, gate, left, weights, ids = forecast.copying
-        count, size, ids = tf.size(gate), self.encoder.vocabulary_size, tf.gather(ids, layout.rows)
-        cells = tf.where(ids > PADDING, tf.range(count)[:, None] * size + ids, -1)
-        copied = tf.math.unsorted_segment_sum(gate[:, None] * layout.unpad(weights), cells, count * size)
-        return left[:, None] * written + tf.reshape(copied, [count, size])
+        ids = tf.gather(ids, layout.rows)
+        cells = tf.stack([tf.broadcast_to(tf.range(tf.size(gate))[:, None], tf.shape(ids)), ids], 2)
+        copied = tf.where(ids > PADDING, gate[:, None] * layout.unpad(weights), 0.0)
+        return tf.tensor_scatter_nd_add(left[:, None] * written, cells, copied)
 
     def probability_of(self, targets: tf.Tensor, forecast: Forecast) -> tf.Tensor:
         """One entry of each row of `probabilities`, for less work."""

@@ -87,7 +87,7 @@ class ContextSelectionAttention(keras.layers.Layer):
     @staticmethod
     def mix(weights: Tensor, turns: Tensor) -> Tensor:
         """`C`, from weights that start with `D_0`'s."""
-        return ops.sum(weights[:, 1:, None] * turns, axis=1)
+        return ops.matmul(weights[:, None, 1:], turns)[:, 0]
 
     def compute_mask(self, *_: Any) -> None:
         return None

@@ -44,8 +44,8 @@ def take(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     return run(table)
 
 
-def affine(inputs: tf.Tensor, layer: Any) -> tf.Tensor:
-    """A `Dense` layer before its activation, for few rows: the gradient transposes them, not the kernel."""
+def product(inputs: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """`tf.matmul` for few rows: the gradient transposes them, not the kernel."""
 
     @written_gradient
     def run(inputs: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
@@ -55,4 +55,9 @@ def affine(inputs: tf.Tensor, layer: Any) -> tf.Tensor:
 
         return tf.matmul(inputs, kernel), backward
 
-    return tf.nn.bias_add(run(inputs, tf.convert_to_tensor(layer.kernel)), layer.bias)
+    return run(inputs, tf.convert_to_tensor(kernel))
+
+
+def affine(inputs: tf.Tensor, layer: Any) -> tf.Tensor:
+    """A `Dense` layer before its activation. `bias_add` would be fused with the product, and slow it."""
+    return product(inputs, layer.kernel) + layer.bias

@@ -64,10 +64,10 @@ class Sequences(NamedTuple):
         return tf.ensure_shape(bags, [None, vectors.shape[1]])
 
     def pad(self, values: tf.Tensor, width: tf.Tensor | int | None = None) -> tf.Tensor:
-        """Lay `[items, ...]` out as `[sequences, width, ...]`, with zeros after each sequence."""
+        """Lay `[items, ...]` out as `[sequences, width, ...]`, with zeros after each. All must fit."""
         width = self.longest if width is None else width
-        flat = tf.math.unsorted_segment_sum(values, self.rows * width + self.places, self.size * width)
-        return tf.reshape(flat, [self.size, width, *_item_shape(values)])
+        cells = tf.stack([self.rows, self.places], 1)
+        return tf.scatter_nd(cells, values, [self.size, width, *_item_shape(values)])
 
     def unpad(self, padded: tf.Tensor) -> tf.Tensor:
         """Undo `pad`."""
