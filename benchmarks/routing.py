@@ -15,7 +15,7 @@ from kdc.routing.settings import RouterSettings
 from kdc.splitting import sample
 
 CORPORA = ("clinc150", "banking77", "skills-70", "skills-90", "sgd-routing")
-PARTS = ("kdc", "peers", "paper", "add", "ablation")
+PARTS = ("kdc", "quick", "peers", "paper", "add", "ablation")
 ABLATION_ROWS = 40_000
 ABLATIONS = {
     "clinc150": {
@@ -141,6 +141,8 @@ def main():
         show("paper", "skills-70", "--recipe", "paper", "--epochs", 6, "--learning-rate", 0.002)
     for corpus in options.corpora if "kdc" in options.parts else ():
         show("best", corpus)
+    for corpus in options.corpora if "quick" in options.parts else ():
+        show("quick", corpus, "--recipe", "quick")
     if not {"peers", "add", "ablation"} & set(options.parts):
         return
 

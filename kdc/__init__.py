@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kdc.threads import CORES
+from kdc.parallel import CORES
 
 # oneDNN prepares a kernel for each new shape, and these models' shapes change at every step.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -9,8 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from kdc.errors import KdcError
+
 _DRAFT = ".kdc-draft-"
 _GRACE = 60  # Seconds in which a new draft is left alone, as its writer may not have locked it yet.
+
+
+def model_path(name: str | os.PathLike[str]) -> Path:
+    """The path that a model is to be saved at."""
+    if (path := Path(name)).suffix != ".keras":
+        raise KdcError(f"{path}: a model's file name must end in .keras")
+    return path
 
 
 def lock(folder: Path, wait: bool = True) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from kdc.layers.words import WordSplitter
-from kdc.threads import batches
+from kdc.parallel import batches
 
 _WORD_SHARE = 0.8  # Of the room that characters leave. The rest goes to parts of rarer words.
 _CHUNK = 20_000

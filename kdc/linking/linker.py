@@ -10,9 +10,9 @@ from kdc.answers import Link
 from kdc.errors import KdcError
 from kdc.linking.batch import MAX_MESSAGES
 from kdc.linking.feeding import features_of
+from kdc.parallel import batches
 from kdc.records import SYSTEM_ROLES, Message, Turns, messages_of
 from kdc.serving.calling import Answerer
-from kdc.threads import batches
 
 
 class Follower:

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import kdc
 from kdc.datasets import sources
 from kdc.errors import KdcError
+from kdc.files import model_path
 from kdc.readers import ColumnNames, Source
 from kdc.records import OUT_OF_SCOPE
 from kdc.spool import Spool
@@ -87,8 +87,7 @@ def train(
     from kdc.training.resume import Resume
     from kdc.training.strategy import all_agree, cluster, has_workers, is_chief
 
-    if (output := Path(output)).suffix != ".keras":
-        raise KdcError(f"{output}: a model's file name must end in .keras")
+    output = model_path(output)
     with cluster() as strategy:
         rows, held = read_split(
             kind, data, dev, columns, settings.get("seed", 0), settings.get("unlabelled", False)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras.utils import normalize
 
 from kdc.errors import KdcError
-from kdc.threads import side_by_side
+from kdc.parallel import side_by_side
 
 _TOKENS_A_BATCH = 1024
 _MAX_TOKENS = 64

@@ -6,11 +6,11 @@ from typing import Any
 
 from kdc.answers import Route, Scored
 from kdc.errors import KdcError
+from kdc.parallel import batches, side_by_side
 from kdc.records import Utterance
 from kdc.routing.feeding import features_of
 from kdc.routing.graph import SERVED_TOP
 from kdc.serving.calling import Answerer
-from kdc.threads import batches, side_by_side
 
 _BATCH = 256
 _OUTPUTS = ("domain", "score", "in_scope", "domains", "scores", "attention", "history_attention")

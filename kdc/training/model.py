@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
@@ -13,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError, ModelError
-from kdc.files import replacing
+from kdc.files import model_path, replacing
 from kdc.layers.noise import SILENCE, Noise
 from kdc.training.adam import Annealing, FusedAdam
 from kdc.training.fitting import adopt, describe, feed
@@ -199,9 +198,7 @@ class Model(keras.Model):
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
         """Write a `.keras` file, whole or not at all. It leaves out the optimizer's state."""
-        if Path(filepath).suffix != ".keras":
-            raise KdcError(f"{filepath}: a model's file name must end in .keras")
-        if not overwrite and Path(filepath).exists():
+        if model_path(filepath).exists() and not overwrite:
             raise FileExistsError(f"{filepath} exists")
         with replacing(filepath) as draft:
             keras.saving.save_model(self.copy(), draft, **kwargs)

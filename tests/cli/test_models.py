@@ -84,7 +84,7 @@ def test_a_dialogue_model_from_a_file_to_replies(run, conversations):
     [
         ('{"text": "hi"', [], "bad.jsonl, line 2"),
         ('{"text": "hi"}', [], "bad.jsonl, line 2"),
-        ("", ["--recipe", "fast"], "one of best, paper"),
+        ("", ["--recipe", "fast"], "one of best, quick, paper"),
         ("", ["--false-acceptance", "0.1"], "labelled oos"),
         ("", ["-o", "model.h5"], "ends in .keras"),
     ],

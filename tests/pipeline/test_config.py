@@ -33,7 +33,7 @@ def test_paths_start_at_the_config_and_values_take_their_types(read, tmp_path):
     )
     assert (config.data, config.dev) == (str(tmp_path / "rows.csv"), "tfds:clinc150:dev")
     assert (config.output, config.work) == (tmp_path / "served", tmp_path / "runs/nightly")
-    assert config.settings == {"learning_rate": 0.001, "pretrained": None}
+    assert config.settings == {"learning_rate": 0.001, "pretrained": "none"}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kdc.errors import KdcError
-from kdc.threads import batches, side_by_side
+from kdc.parallel import batches, side_by_side
 
 
 @given(st.lists(st.integers()), st.integers(1, 4))
