@@ -12,6 +12,8 @@ from kdc.linking.lookback import Lookback, key_of, same
 
 _WORDS = 64  # Of a message, that may be names.
 _NOT_A_LETTER = r"['’]s\b|[^\pL\pM\pN]"
+# English words that are also names, and too common to be taken for one unless they are written as one.
+_PLAIN = "[a-z]|am|an|and|at|be|can|do|he|in|is|it|may|me|my|no|not|of|on|or|so|the|to|we|what|who|will|you"
 
 
 class People(NamedTuple):
@@ -41,7 +43,10 @@ def find_mentions(chat: Chat, back: Lookback, tokenizer: Tokenizer) -> tuple[Peo
     words, rows, first = found.values, found.rows, found.places == 0
     called = tf.where(chat.named, chat.speaker, "")
     name, spelled = _spell(called), _spell(words)
-    speaker, spelling, key = key_of(chat.speaker), key_of(name), key_of(spelled)
+    marked = tf.strings.regex_full_match(words, r"@.+|.+[:：]")
+    hailed, capital = (tf.strings.regex_full_match(words, form) for form in (".+,", r"\p{Lu}\p{Ll}.*"))
+    plain = tf.strings.regex_full_match(spelled, _PLAIN) & ~marked & ~tf.where(first, hailed, capital)
+    speaker, spelling, key = key_of(chat.speaker), key_of(name), tf.where(plain, 0, key_of(spelled))
     speakers = back(speaker)
 
     def matches(of_words: tf.Tensor, of_names: tf.Tensor) -> tf.Tensor:
@@ -49,7 +54,6 @@ def find_mentions(chat: Chat, back: Lookback, tokenizer: Tokenizer) -> tuple[Peo
         return same(of_words[:, None], tf.gather(others, rows))
 
     # A word that is marked as a name, or is no common word, may also be a name's first part or a slip.
-    marked = tf.strings.regex_full_match(words, r"@.+|.+[:：]")
     odd = marked | (tokenizer.ids.lookup(" " + spelled) < 0)
     stem = tf.strings.regex_replace(tf.strings.lower(called, "utf-8"), r"^\PL*(\pL{3,})?.*", r"\1")
     loose = matches(tf.where(odd, key, 0), key_of(stem))
