@@ -1,5 +1,7 @@
-"""Starting TensorFlow without its log lines."""
+"""Starting TensorFlow quickly, and without its log lines."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -9,6 +11,9 @@ from functools import cache
 @cache
 def start_tensorflow() -> None:
     """Some lines are written before TensorFlow reads its log level, so stderr is shut while it starts."""
+    # Searching TensorFlow's million lasting objects for cycles would take seconds, as it starts and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     sys.stderr.flush()

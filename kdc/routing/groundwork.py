@@ -16,9 +16,8 @@ from kdc.routing.settings import RouterSettings
 from kdc.routing.vectors import read_vectors
 from kdc.splitting import sample
 
-MAX_TEXTS = 30_000  # Distinct texts that the pretrained encoder reads,
-MAX_CHARACTERS = 1_000_000  # and their total length.
-_AXIS_SAMPLE = 2_000  # Enough of them where they only help to choose the axes.
+MAX_CHARACTERS = 1_000_000  # Of the texts that the pretrained encoder reads.
+_AXIS_SAMPLE = 2_000  # Enough texts where they only help to choose the axes.
 _READ_ONE_IN = 20  # Of the pieces that the training data lacks, where the others are estimated.
 
 
@@ -53,7 +52,7 @@ def _pretrained_lexicon(
     texts: list[str], words: Counter[str], settings: RouterSettings, encoder: PretrainedEncoder
 ) -> Lexicon:
     pieces = _joint_pieces(words, encoder.pieces(), settings.vocabulary)
-    texts = texts[: MAX_TEXTS if settings.meaning_weight else _AXIS_SAMPLE]
+    texts = texts[: settings.encoded_texts][: None if settings.meaning_weight else _AXIS_SAMPLE]
     texts = texts[: np.searchsorted(np.cumsum([min(len(text), 300) for text in texts]), MAX_CHARACTERS)]
     sentences, readable = encoder.encode(texts)
     spellings = [piece.strip() for piece in pieces]

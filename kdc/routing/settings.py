@@ -22,6 +22,7 @@ class RouterSettings(Settings):
     hidden: int = 512
     vocabulary: int = 30_000  # The most pieces that are learnt from the training texts.
     pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
+    encoded_texts: int = 30_000  # The most that the pretrained encoder reads.
     estimated: bool = False  # Whether vectors of pieces that the data lacks are estimated, and not encoded.
     effort: float = 1.0  # Scales the number of epochs that follows from the data's size.
 
@@ -43,6 +44,8 @@ class RouterSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not (self.encoded_texts > 0 and self.effort > 0):
+            raise KdcError("`encoded_texts` and `effort` must be positive")
         require("`encoder`", self.encoder, KINDS)
         require("`head`", self.head, ("matching", "paper"))
         require("`attention`", self.attention, ("sigmoid", "softmax"))
@@ -65,7 +68,7 @@ class RouterSettings(Settings):
 
 RECIPES = {
     "best": RouterSettings(),
-    "quick": RouterSettings(estimated=True, effort=1 / 3, meaning_weight=0.0),
+    "quick": RouterSettings(encoded_texts=300, estimated=True, effort=0.45, meaning_weight=0.0),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",
