@@ -20,7 +20,7 @@ def guess(ties: Ties, shared: tf.Tensor) -> tf.Tensor:
     odds += _worth(
         6.0, ties.command & (ties.turns < 2) & ~ties.own & ((rare > 0) | ties.to_same)
     )  # as bots do.
-    odds = tf.where(ties.spoken & ~ties.system, odds, _UNHEARD_OF)
+    odds = tf.where(ties.both_spoken, odds, _UNHEARD_OF)
     start = tf.where(ties.addressed & ~ties.system, -6.0, -2.5)
     return tf.concat([start, tf.where(ties.valid, odds, NEVER)], 1)
 

@@ -59,7 +59,9 @@ def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, T
     known = scored & ~tf.reduce_all(lesson.allowed, 1)
 
     # The cues and the texts choose among whatever the label allows: one parent, a thread, or anything.
-    trust = tf.where(lesson.seen.ties.alone, 1.0, _TEXT_IN_A_CROWD)
+    # Notices come in runs, so one makes the next likelier without being its parent.
+    ties = lesson.seen.ties
+    trust = tf.where(ties.both_spoken, tf.where(ties.alone, 1.0, _TEXT_IN_A_CROWD), 0.0)
     odds = lesson.seen.informed_guess + tf.pad(trust * verdict.fit, [[0, 0], [1, 0]])
     weight = tf.where(known, 1.0, settings.guessing)[:, None]
     target = weight * tf.nn.softmax(tf.where(lesson.allowed, odds, NEVER))
@@ -93,7 +95,7 @@ def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
         lesson.chats[:size],
         tf.nn.softmax(lesson.seen.informed_guess[:size]),
     )
-    slots = tf.where(back.valid[:size], places[:, None] * (size + 1) - back.distance, -1)
+    slots = tf.where(lesson.seen.ties.both_spoken[:size], places[:, None] * (size + 1) - back.distance, -1)
     mixture = tf.reshape(tf.math.unsorted_segment_sum(prior[:, 1:], slots, size**2), [size, size])
     fit = tf.matmul(verdict.invites[:size], verdict.says[:size], transpose_b=True)
     likelihood = prior[:, :1] + tf.matmul(mixture, tf.exp(tf.minimum(fit, 30.0))) + 1e-12

@@ -22,6 +22,7 @@ class Ties:
         self.valid, self.system = back.valid, chat.system[:, None]
         self.speakers, self.addressees = back(people.speaker), back(people.addressee)
         self.spoken = back.valid & ~back(chat.system)
+        self.both_spoken = self.spoken & ~self.system
         self.turns = nearer(self.spoken)  # That were taken between the two.
         self.addressed = addressee != 0
         self.command = back(tf.strings.regex_full_match(chat.messages.values, r"[!/]\pL.*"))

@@ -109,3 +109,11 @@ def test_without_labels_no_link_is_read_and_hidden_mentions_teach(new_linker, fi
     assert "val_accuracy" not in model.history.history
     assert model.teacher.epoch == 5
     assert f1(model, train[:10]) > before + 3
+
+
+def test_a_notice_is_not_taught_as_a_reply_however_well_it_fits_those_before(new_linker, chats):
+    model = new_linker(chats[0], unlabelled=True)
+    runs = changed(chats[0][:4], lambda message: kdc.Message(message.text, role="system"))
+    before = model.evaluate(model.dataset(runs), return_dict=True, verbose=0)
+    model.network.matching.kernel.assign(100 * model.network.matching.kernel)
+    assert model.evaluate(model.dataset(runs), return_dict=True, verbose=0) == pytest.approx(before)
