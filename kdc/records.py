@@ -5,6 +5,7 @@ A record tidies and checks its fields as it is built, so one made in Python equa
 
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -62,7 +63,8 @@ class Message:
 
     def __post_init__(self) -> None:
         _set(self, "text", _text("text", self.text))
-        _set(self, "speaker", _name("speaker", self.speaker))
+        speaker = _name("speaker", self.speaker)
+        _set(self, "speaker", speaker and unicodedata.normalize("NFC", speaker))
         _set(self, "thread", _name("thread", self.thread))
         _set(self, "role", _name("role", self.role))
         if not isinstance(self.time, datetime | None):

@@ -21,4 +21,4 @@ def add(
     old = models.open_model(model, "add", "give the .keras file of a router")
     new = old.add(rows)
     new.save(output)
-    log.info(f"Saved {output}, with {len(new.domains) - len(old.domains):,} new domains")
+    log.info(f"Saved {output}, which knows {len(new.domains):,} domains, up from {len(old.domains):,}")

@@ -16,4 +16,5 @@ def export(
     ],
 ) -> None:
     """Write the next version of a SavedModel, and print its path."""
-    print(kdc.export(models.open_model(model, "save", "give the .keras file, not its export"), directory))
+    opened = models.open_model(model, "save", "give the .keras file, not its export")
+    print(kdc.export(opened, directory))

@@ -64,7 +64,7 @@ def tallies(network: LinkerNetwork, lesson: Lesson, noise: Noise) -> dict[str, T
     trust = tf.where(ties.both_spoken, tf.where(ties.alone, 1.0, _TEXT_IN_A_CROWD), 0.0)
     odds = lesson.seen.informed_guess + tf.pad(trust * verdict.fit, [[0, 0], [1, 0]])
     weight = tf.where(known, 1.0, settings.guessing)[:, None]
-    target = weight * tf.nn.softmax(tf.where(lesson.allowed, odds, NEVER))
+    target = weight * tf.nn.softmax(lesson.seen.back.by_choice(tf.where(lesson.allowed, odds, NEVER)))
     terms = {}
     if lesson.beta is not None:
         share = settings.distillation * lesson.beta
@@ -93,7 +93,7 @@ def text_loss(verdict: Verdict, lesson: Lesson) -> tf.Tensor:
     places, chats, prior = (
         tf.range(size),
         lesson.chats[:size],
-        tf.nn.softmax(lesson.seen.informed_guess[:size]),
+        tf.nn.softmax(back.by_choice(lesson.seen.informed_guess[:size])),
     )
     slots = tf.where(lesson.seen.ties.both_spoken[:size], places[:, None] * (size + 1) - back.distance, -1)
     mixture = tf.reshape(tf.math.unsorted_segment_sum(prior[:, 1:], slots, size**2), [size, size])

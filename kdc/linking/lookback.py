@@ -39,6 +39,10 @@ class Lookback:
         """A number or a flag for each earlier message. It is zero before the start of a chat."""
         return tf.where(self.valid, tf.gather(self.joined(values), self.slots), tf.zeros([], values.dtype))
 
+    def by_choice(self, odds: tf.Tensor) -> tf.Tensor:
+        """Restate the shape `[messages, 1 + window]`. Grappler loses it, and would warn at each softmax."""
+        return tf.ensure_shape(odds, [None, 1 + self.window])
+
     def products(self, own: tf.Tensor, theirs: tf.Tensor) -> tf.Tensor:
         """The product of each message's `own` vector with `theirs` of each earlier one."""
         earlier = tf.gather(self.joined(theirs), self.slots)

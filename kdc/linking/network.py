@@ -56,10 +56,9 @@ class LinkerNetwork(keras.layers.Layer):
         of_pair = tf.concat([seen.of_pair, fit[None] / 2], 0)
         messages = tf.nn.relu(self.from_text(texts) + self.from_message(seen.of_message))
         messages = noise.dropout(messages, self.settings.dropout)
-        glance = self._glance(seen, messages, of_pair)
-        return Verdict(
-            glance, self._look(seen, messages, of_pair, tf.stop_gradient(glance)), says, invites, fit
-        )
+        glance = seen.back.by_choice(self._glance(seen, messages, of_pair))
+        scores = seen.back.by_choice(self._look(seen, messages, of_pair, tf.stop_gradient(glance)))
+        return Verdict(glance, scores, says, invites, fit)
 
     def _read(self, pieces: Sequences, noise: Noise) -> tf.Tensor:
         """A vector for each text."""

@@ -97,8 +97,13 @@ def _day(date: str) -> datetime:
 
 
 def is_log(path: Path, head: list[str]) -> bool:
-    written = [_COLOURS.sub("", line) for line in head if line.strip()]
+    written = [_plain(line) for line in head if line.strip()]
     return ".ascii." in path.name or sum(map(_is_line, written)) > len(written) / 2
+
+
+def _plain(line: str) -> str:
+    """Without colours, and without the no-break spaces that copying from a window leaves."""
+    return _COLOURS.sub("", line).replace("\xa0", " ")
 
 
 def _is_line(line: str) -> bool:
@@ -127,7 +132,7 @@ def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
     """A message a line, as it arrives. A line without a stamp takes the time of the one before."""
     clock, unknown = _Clock(path.name), 0
     for number, coloured in enumerate(lines, 1):
-        line = _COLOURS.sub("", coloured)
+        line = _plain(coloured)
         try:
             if stamp := _STAMP.match(line):
                 clock.read(stamp)

@@ -113,3 +113,11 @@ def test_the_demo_shows_both_jobs_and_no_log_noise(tmp_path):
     assert all(part in printed.stdout for part in ("alarm gets sky_a", "lights gets sky_b", "you go to Lima"))
     assert printed.stderr == ""
     assert (tmp_path / "router" / "1" / "saved_model.pb").exists()
+
+
+def test_export_starts_tensorflow_quietly_whatever_back_end_keras_is_set_to(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    model = Path(__file__).parents[1] / "serving/format-1/paper.keras"
+    command = [sys.executable, "-m", "kdc", "export", model, tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert (printed.stdout, printed.stderr) == (f"{tmp_path / '1'}\n", "")

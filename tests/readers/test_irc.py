@@ -178,3 +178,10 @@ def test_only_files_that_are_not_read_are_counted(write, tmp_path, caplog):
     write("notes.txt", "to do")
     read_conversations(tmp_path)
     assert "other .log and .txt files, not read: 1" in caplog.text
+
+
+def test_no_break_spaces_and_either_spelling_of_an_accent_read_like_a_clean_log(write):
+    log = write(
+        "chat.log", "[2026-03-01 10:00] Zoë: hi\n[2026-03-01\xa010:02]\xa0Zoe\u0308:\xa0me\xa0again\n"
+    )
+    assert read_conversations(log)[0].messages[1] == Message("me again", "Zoë", datetime(2026, 3, 1, 10, 2))
