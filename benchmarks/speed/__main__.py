@@ -3,7 +3,9 @@
 import json
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 import benchmarks.speed
 from benchmarks.common import arguments
@@ -24,7 +26,7 @@ def parse():
         help=f"comparisons ({', '.join(COMPARISONS)}), or single sides ({', '.join(SIDES)})",
     )
     parser.add_argument("--repeats", type=int, default=5, help="of each timing inside a process")
-    parser.add_argument("--launches", type=int, default=1, help="of each whole command")
+    parser.add_argument("--rounds", type=int, default=1, help="through all the sides, for their medians")
     parser.add_argument("--smoke", action="store_true", help="only see that it runs, and record nothing")
     parser.add_argument("--recorded", action="store_true", help="run nothing, and print the last figures")
     for name in MODELS:
@@ -39,22 +41,21 @@ def main():
     chosen = [COMPARISONS[name].sides if name in COMPARISONS else [name] for name in options.only]
     wanted = dict.fromkeys(side for sides in chosen for side in sides)
     earlier = {path.stem: json.loads(path.read_text()) for path in records.glob("*.json")}
-    fresh, failed = {}, []
+    fresh, rounds, failed = {}, defaultdict(list), []
     with tempfile.TemporaryDirectory() as scratch:
         models = {name: getattr(options, name) for name in MODELS}
         repeats = 1 if options.smoke else options.repeats
-        bench = Bench(
-            options.data, options.runs, Path(scratch), models, repeats, options.launches, options.smoke
-        )
-        for side in () if options.recorded else wanted:
+        bench = Bench(options.data, options.runs, Path(scratch), models, repeats, options.smoke)
+        for side in () if options.recorded else [*wanted] * options.rounds:
             print(f"{side}, on {CORES} cores", file=sys.stderr)
             function, *inputs = SIDES[side]
             try:
-                fresh[side] = in_own_process(function, bench, *inputs)
+                rounds[side].append(in_own_process(function, bench, *inputs))
             except Exception as error:  # The other sides are still worth having.
                 print(error.__cause__ or error, file=sys.stderr)
                 failed.append(side)
                 continue
+            fresh[side] = {name: median(each[name] for each in rounds[side]) for name in rounds[side][0]}
             if not options.smoke:
                 (records / f"{side}.json").write_text(json.dumps(fresh[side]))
     for name, comparison in COMPARISONS.items():

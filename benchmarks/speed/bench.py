@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.speed.measuring import Launch, in_own_process, launch
+from benchmarks.speed.measuring import in_own_process, launch
 
 # Each model's file, as the other benchmarks name it, and the `kdc train` that makes it.
 MODELS = {
@@ -25,7 +25,6 @@ class Bench:
     scratch: Path  # Lasts for this run.
     given: dict[str, Path | None]
     repeats: int
-    launches: int
     smoke: bool
 
     def size(self, full, smoke=2):
@@ -71,7 +70,3 @@ class Bench:
         if not path.exists():
             path.write_bytes(pickle.dumps(in_own_process(maker, self, *inputs)))
         return pickle.loads(path.read_bytes())
-
-    def command(self, *words, module="kdc", **options):
-        """The medians of a whole command's launches."""
-        return Launch.median_of([launch(module, *words, **options) for _ in range(self.launches)])

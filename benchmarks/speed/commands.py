@@ -6,7 +6,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.speed.measuring import Launch, in_own_process, launch
+from benchmarks.speed.measuring import in_own_process, launch
 from benchmarks.speed.workloads import prompts, rank_name, reply_name, requests
 
 # The options with which `kdc train domains` reaches 95.3 top-1 on clinc150 soonest.
@@ -78,14 +78,13 @@ def _cost(whole):
 def small_job(bench, name):
     """Each launch has a new output, so that none finds its work done."""
     words, props = SMALL_JOBS[name].split(), _Props(bench)
-    launches = [launch("kdc", *(word.format_map(props) for word in words)) for _ in range(bench.launches)]
-    return _cost(Launch.median_of(launches))
+    return _cost(launch("kdc", *(word.format_map(props) for word in words)))
 
 
 def _answering(bench, words, data, answers):
     """Run a command on a file, and make sure that it answered every row."""
     output = bench.scratch / "answers.jsonl"
-    whole = bench.command(*words, data, output=output)
+    whole = launch("kdc", *words, data, output=output)
     with output.open("rb") as lines:
         if (found := sum(1 for _ in lines)) != answers:
             raise RuntimeError(f"kdc {words[0]} gave {found:,} answers for {answers:,} rows")
@@ -142,12 +141,12 @@ def _clinc150(bench):
 
 def to_accuracy(bench):
     (train, dev, test), model = _clinc150(bench), bench.scratch / "clinc150.keras"
-    whole = bench.command("train", "domains", train, "--dev", dev, "-o", model, *TO_ACCURACY)
+    whole = launch("kdc", "train", "domains", train, "--dev", dev, "-o", model, *TO_ACCURACY)
     launch("kdc", "evaluate", model, test, "--json", output=(printed := bench.scratch / "figures.json"))
     return _cost(whole) | {"test top-1, %": json.loads(printed.read_text())["top1"]}
 
 
 def minilm_to_accuracy(bench):
     (train, dev, test), model = _clinc150(bench), bench.scratch / "clinc150.pt"
-    whole = bench.command(train, dev, model, module=f"{__package__}.fine_tuning")
+    whole = launch(f"{__package__}.fine_tuning", train, dev, model)
     return _cost(whole) | in_own_process("fine_tuning:figures", model, test)

@@ -49,10 +49,6 @@ class Launch(NamedTuple):
     seconds: float
     megabytes: float
 
-    @classmethod
-    def median_of(cls, launches):
-        return cls(*map(median, zip(*launches, strict=True)))
-
 
 def launch(module, *words, output=os.devnull):
     """Run `python -m module words`, and measure its time and its peak resident memory."""
