@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kdc.readers.cells import moment
 from kdc.readers.messages import Post, linked
 from kdc.readers.rows import Row, reading
+from kdc.readers.times import moment
 from kdc.records import Message
 
 # The other types are the server's notices. The exporter writes those that it has no name for as numbers.

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kdc.readers import openai
-from kdc.readers.cells import items, moment, scalar
+from kdc.readers.cells import items, scalar
 from kdc.readers.columns import Columns, option
 from kdc.readers.rows import Row, fault, note, reading
+from kdc.readers.times import moment
 from kdc.records import Conversation, Message, one_line
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from kdc.errors import DataError
 from kdc.readers import archives, json_files, text
-from kdc.readers.cells import moment
 from kdc.readers.rows import Row, note, reading
+from kdc.readers.times import moment
 from kdc.records import Conversation, Message
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
@@ -23,6 +23,16 @@ _KIND = "a Slack export"
 
 def is_message(row: Any) -> bool:
     return isinstance(row, Mapping) and row.get("type") == "message" and "ts" in row
+
+
+def is_history(document: Any) -> bool:
+    """Whether this is an answer of the Web API's `conversations.history` or `conversations.replies`."""
+    posts = document.get("messages") if isinstance(document, Mapping) else None
+    return isinstance(posts, list) and any(map(is_message, posts[:1]))
+
+
+def history_rows(path: Path, document: Any) -> Iterator[Row]:
+    yield None, channel(path, document["messages"], {}, None)
 
 
 def has_days(files: Iterable[Path]) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kdc.readers.cells import moment
 from kdc.readers.messages import Post, linked
 from kdc.readers.rows import Row, reading
+from kdc.readers.times import moment
 from kdc.records import Message
 
 _LISTS = ("chats", "left_chats")

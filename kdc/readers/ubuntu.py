@@ -6,9 +6,9 @@ from pathlib import Path
 
 from kdc.errors import DataError
 from kdc.readers import delimited
-from kdc.readers.cells import moment
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note, reading
+from kdc.readers.times import moment
 from kdc.records import Conversation, Message
 
 # Time, sender, recipient, text.
