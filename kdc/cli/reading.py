@@ -23,6 +23,9 @@ Columns = Annotated[
         help="The column of a field that has no usual name, as in text=Question. Repeatable.",
     ),
 ]
+Encoding = Annotated[
+    str, typer.Option(metavar="NAME", help="The encoding of text files, such as cp1252, utf-16 or gb18030.")
+]
 
 
 def utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> list[Utterance]:
