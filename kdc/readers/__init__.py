@@ -24,32 +24,39 @@ _GIVEN = Path("the given data")
 
 
 def read_utterances(
-    source: Source, *, labelled: bool = False, columns: ColumnNames = None
+    source: Source, *, labelled: bool = False, columns: ColumnNames = None, encoding: str | None = None
 ) -> list[Utterance]:
     """Read utterances. With `labelled`, one without a label is an error."""
-    return list(iter_utterances(source, labelled=labelled, columns=columns))
+    return list(iter_utterances(source, labelled=labelled, columns=columns, encoding=encoding))
 
 
 def iter_utterances(
-    source: Source, *, labelled: bool = False, columns: ColumnNames = None
+    source: Source, *, labelled: bool = False, columns: ColumnNames = None, encoding: str | None = None
 ) -> Iterator[Utterance]:
     """As `read_utterances`, one at a time."""
-    return _utterances(source, _tables(source, UTTERANCE, columns, not labelled), columns, labelled)
+    tables = _tables(source, UTTERANCE, columns, encoding, keep_blank=not labelled)
+    return _utterances(source, tables, columns, labelled)
 
 
-def read_conversations(source: Source, *, columns: ColumnNames = None) -> list[Conversation]:
+def read_conversations(
+    source: Source, *, columns: ColumnNames = None, encoding: str | None = None
+) -> list[Conversation]:
     """Read conversations."""
-    return list(iter_conversations(source, columns=columns))
+    return list(iter_conversations(source, columns=columns, encoding=encoding))
 
 
-def iter_conversations(source: Source, *, columns: ColumnNames = None) -> Iterator[Conversation]:
+def iter_conversations(
+    source: Source, *, columns: ColumnNames = None, encoding: str | None = None
+) -> Iterator[Conversation]:
     """As `read_conversations`, one at a time."""
-    return _conversations(source, _tables(source, MESSAGE, columns), columns)
+    return _conversations(source, _tables(source, MESSAGE, columns, encoding), columns)
 
 
-def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utterance] | list[Conversation]:
+def read_records(
+    source: Source, *, columns: ColumnNames = None, encoding: str | None = None
+) -> list[Utterance] | list[Conversation]:
     """Read whichever the source holds. Rows with no label, and a speaker, role or link, are messages."""
-    files = _tables(source, EITHER, columns)
+    files = _tables(source, EITHER, columns, encoding)
     for file, rows in files:
         head, rows = text.head(rows, 1)
         for _, first in head:
@@ -61,15 +68,17 @@ def read_records(source: Source, *, columns: ColumnNames = None) -> list[Utteran
     return list(_utterances(source, [], columns, labelled=False))
 
 
-def iter_messages(source: Source, *, columns: ColumnNames = None) -> Iterator[Message]:
+def iter_messages(
+    source: Source, *, columns: ColumnNames = None, encoding: str | None = None
+) -> Iterator[Message]:
     """The messages of one conversation, read as by `iter_chats`."""
-    for earlier, (_, sent) in enumerate(iter_chats(source, columns=columns)):
+    for earlier, (_, sent) in enumerate(iter_chats(source, columns=columns, encoding=encoding)):
         if earlier:
             raise DataError(_path(source), "holds several conversations; use kdc.iter_conversations")
         yield from sent
 
 
-def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]:
+def iter_chats(source: Source, *, columns: ColumnNames = None, encoding: str | None = None) -> Iterator[Chat]:
     """The id and messages of each conversation, for linking.
 
     An IRC log, and on stdin JSON Lines or plain text with a message a line, come as their lines arrive and
@@ -77,9 +86,12 @@ def iter_chats(source: Source, *, columns: ColumnNames = None) -> Iterator[Chat]
     """
     path, names = _path(source), Columns(MESSAGE, columns)
     if path != text.STDIN and not (path.is_file() and text.suffix(path) in formats.LOGS):
-        yield from ((chat.id, chat.messages) for chat in iter_conversations(source, columns=columns))
+        yield from (
+            (chat.id, chat.messages)
+            for chat in iter_conversations(source, columns=columns, encoding=encoding)
+        )
         return
-    first, lines = text.first_line(text.lines(path))
+    first, lines = text.first_line(text.lines(path, encoding))
     opening, lines = ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
     if irc.is_log(path, opening):
         yield irc.name(path), irc.messages(path, lines)
@@ -100,12 +112,16 @@ def _stands_alone(row: Any, names: Columns) -> bool:
 
 
 def _tables(
-    source: Source, usual: Mapping[str, tuple[str, ...]], columns: ColumnNames, keep_blank: bool = False
+    source: Source,
+    usual: Mapping[str, tuple[str, ...]],
+    columns: ColumnNames,
+    encoding: str | None,
+    keep_blank: bool = False,
 ) -> Iterator[_Table]:
     path, names = _path(source), Columns(usual, columns)
     if path is _GIVEN:
         return iter([(path, numbered(_items(source)))])
-    return formats.tables(path, names, keep_blank)
+    return formats.tables(path, names, encoding, keep_blank)
 
 
 def _utterances(

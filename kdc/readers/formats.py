@@ -46,22 +46,24 @@ _TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
-def tables(path: Path, columns: Columns, keep_blank: bool = False) -> Iterator[tuple[Path, Iterator[Row]]]:
+def tables(
+    path: Path, columns: Columns, encoding: str | None, keep_blank: bool = False
+) -> Iterator[tuple[Path, Iterator[Row]]]:
     """Each file at `path`, and its rows. With `keep_blank`, a blank line of plain text is a row."""
     if keep_blank and path == text.STDIN:
-        yield path, _live_rows(text.lines(path), columns)
+        yield path, _live_rows(text.lines(path, encoding), columns)
         return
     if not path.is_dir():
-        yield path, _file_rows(path, columns, keep_blank)
+        yield path, _file_rows(path, columns, encoding, keep_blank)
         return
     files = _walk(path / "data" if (path / "config.yml").is_file() and (path / "data").is_dir() else path)
     if slack.has_days(files):
         yield path, slack.folder_rows(path, files)
     else:
-        yield from ((file, _file_rows(file, columns)) for file in _members(path, files))
+        yield from ((file, _file_rows(file, columns, encoding)) for file in _members(path, files, encoding))
 
 
-def _file_rows(path: Path, columns: Columns, keep_blank: bool = False) -> Iterator[Row]:
+def _file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: bool = False) -> Iterator[Row]:
     suffix = text.suffix(path)
     if suffix in _BINARY:
         return _BINARY[suffix](path, columns)
@@ -70,8 +72,8 @@ def _file_rows(path: Path, columns: Columns, keep_blank: bool = False) -> Iterat
     if suffix in _YAML:
         from kdc.readers import rasa  # PyYAML is slow to import.
 
-        return rasa.rows(path, text.lines(path))
-    return text_rows(path, text.lines(path), columns, keep_blank)
+        return rasa.rows(path, text.lines(path, encoding))
+    return text_rows(path, text.lines(path, encoding), columns, keep_blank)
 
 
 def _live_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
@@ -128,14 +130,14 @@ def _walk(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _members(folder: Path, files: list[Path]) -> list[Path]:
+def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path]:
     """The files of a format that spans several. Any others are likely splits, which must not be merged."""
 
     def having(suffixes: tuple[str, ...]) -> list[Path]:
         return [file for file in files if text.suffix(file) in suffixes]
 
     def start(file: Path) -> list[str]:
-        return text.head(text.lines(file), grid.HEAD)[0]
+        return text.head(text.lines(file, encoding), grid.HEAD)[0]
 
     def is_export(file: Path) -> bool:
         return bool(re.search(r'"(interactionModel|languageModel|guild)"\s*:', " ".join(start(file))))

@@ -9,17 +9,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import webencodings
 
-from kdc.errors import DataError
+from kdc.errors import DataError, KdcError
 from kdc.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 
 STDIN = Path("<stdin>")
 
 _Item = TypeVar("_Item")
-_NOT_TEXT = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
+_OTHER_ENCODING = (
+    'save the file as UTF-8 (in Excel, "CSV UTF-8"), or name its encoding, '
+    'as with --encoding cp1252 (in Python, encoding="cp1252")'
+)
 
 
 def suffix(path: Path) -> str:
@@ -55,32 +58,44 @@ def _opened(path: Path) -> Iterator[Any]:
             yield stream
 
 
-def pieces(path: Path) -> Iterator[str]:
-    """The text as it arrives: UTF-8, or what its byte-order mark says, with every line end as `\\n`."""
-    decoder = cast(codecs.IncrementalDecoder, webencodings.IncrementalDecoder("utf-8", errors="strict"))
-    newlines, line = io.IncrementalNewlineDecoder(decoder, translate=True), 1
+def _codec(encoding: str) -> codecs.CodecInfo:
+    try:
+        "".encode(encoding)  # Python also has codecs that give no text, such as base64.
+    except (LookupError, ValueError):
+        raise KdcError(f"there is no encoding {encoding!r}; give one such as cp1252 or shift_jis") from None
+    return codecs.lookup(encoding)
+
+
+def pieces(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The text as it arrives, with every line end as `\\n`. A byte-order mark overrides the encoding."""
+    name, line = encoding or "UTF-8", 1
+    codec = _codec(name)
     with _opened(path) as stream:
+        chunk = stream.read(2**16)
+        decoder: Any = (
+            codec.incrementaldecoder()
+            if chunk.isascii()  # It has no mark, for which the other would wait until three bytes came.
+            else webencodings.IncrementalDecoder(webencodings.Encoding(name, codec), "strict")
+        )
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
         try:
-            chunk = stream.read(2**16)
-            if chunk and chunk.isascii():  # Or the decoder would wait for three bytes, to look for a mark.
-                newlines.decode(codecs.BOM_UTF8)
             while chunk:
                 piece = newlines.decode(chunk)
-                if line == 1 and "\0" in piece[:4]:  # UTF-16 without its mark passes for UTF-8.
-                    raise DataError(path, _NOT_TEXT, line)
+                if line == 1 and "\0" in piece[:4]:
+                    raise UnicodeError("UTF-16 without its mark passes for UTF-8")
                 line += piece.count("\n")
                 yield piece
                 chunk = stream.read(2**16)
             yield newlines.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
-            raise DataError(path, _NOT_TEXT, line) from None
+        except UnicodeError as error:
+            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            raise DataError(path, f"is not {name} text; {_OTHER_ENCODING}", line) from None
 
 
-def lines(path: Path) -> Iterator[str]:
+def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Each line without its end, as soon as it is whole."""
     rest = io.StringIO()
-    for piece in pieces(path):
+    for piece in pieces(path, encoding):
         first, *others = piece.split("\n")
         rest.write(first)
         if rest.tell() > MAX_LINE:
