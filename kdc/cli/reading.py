@@ -24,7 +24,8 @@ Columns = Annotated[
     ),
 ]
 Encoding = Annotated[
-    str, typer.Option(metavar="NAME", help="The encoding of text files, such as cp1252, utf-16 or gb18030.")
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of text that is not UTF-8, such as cp1252 or gb18030."),
 ]
 
 
