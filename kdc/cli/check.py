@@ -24,10 +24,13 @@ def check(
         typer.Argument(help="Utterances or conversations. Several, or a folder of splits, are compared."),
     ],
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines at a terminal too.")] = False,
 ) -> None:
     """Count the data, and point out rare labels, conflicts and leaks between splits."""
-    sets: dict[str, Any] = {name: reading.records(name, columns) for given in data for name in _splits(given)}
+    sets: dict[str, Any] = {
+        name: reading.records(name, columns, encoding) for given in data for name in _splits(given)
+    }
     kinds = {type(record) for records in sets.values() for record in records[:1]}
     if len(kinds) > 1:
         raise KdcError("utterances cannot be compared with conversations; check them one at a time")

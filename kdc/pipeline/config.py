@@ -38,6 +38,7 @@ class Config(BaseModel, coerce_numbers_to_str=True):
     dev: str | None = None
     test: str | None = None
     columns: dict[str, str] = {}
+    encoding: str | None = None
     settings: dict[str, Any] = {}
     limits: dict[str, Limit] = {}
     smallest_slice: int = Field(default=50, ge=1)

@@ -33,7 +33,11 @@ class Data:
 
 def check_data(config: Config) -> Data:
     given = {"train": config.data, "dev": config.dev, "test": config.test}
-    sets = {name: read(config.kind, source, config.columns) for name, source in given.items() if source}
+    sets = {
+        name: read(config.kind, source, config.columns, config.encoding)
+        for name, source in given.items()
+        if source
+    }
     if "test" not in sets:
         sets["train"], sets["test"] = hold_out_test(sets["train"])
         log.info(f"Held out {len(sets['test']):,} as the test set.")

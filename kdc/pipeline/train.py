@@ -23,14 +23,14 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 MODELS = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
 
 
-def read(kind: str, source: Source, columns: ColumnNames = None) -> Spool[Any]:
+def read(kind: str, source: Source, columns: ColumnNames = None, encoding: str | None = None) -> Spool[Any]:
     """The rows that a kind of model learns from. A `Spool` is taken as it is."""
     require("The kind of model", kind, KINDS)
     if isinstance(source, Spool):
         return source
     if kind == "domains":
-        return Spool(sources.iter_utterances(source, labelled=True, columns=columns))
-    return Spool(sources.iter_conversations(source, columns=columns))
+        return Spool(sources.iter_utterances(source, labelled=True, columns=columns, encoding=encoding))
+    return Spool(sources.iter_conversations(source, columns=columns, encoding=encoding))
 
 
 def read_split(
@@ -40,11 +40,12 @@ def read_split(
     columns: ColumnNames = None,
     seed: int = 0,
     unlabelled: bool = False,
+    encoding: str | None = None,
 ) -> tuple[Spool[Any], Spool[Any]]:
     """The training and dev rows. Without `dev`, a part of `data` is held out."""
-    rows = read(kind, data, columns)
+    rows = read(kind, data, columns, encoding)
     if dev is not None:
-        return rows, read(kind, dev, columns)
+        return rows, read(kind, dev, columns, encoding)
     from kdc.splitting import count_links, split_chats, split_numbers
 
     if kind == "links":
@@ -65,6 +66,7 @@ def train(
     *,
     dev: Source | None = None,
     columns: ColumnNames = None,
+    encoding: str | None = None,
     callbacks: Iterable[Any] = (),
     false_acceptance: float | None = None,
     **settings: Any,
@@ -80,6 +82,7 @@ def train(
         output: The `.keras` file to write.
         dev: The dev data. Without it, a part of `data` is held out.
         columns: The column of each field that has no usual name.
+        encoding: That of text files that are not UTF-8.
         callbacks: For `fit`.
         false_acceptance: For a router, the share of out-of-scope dev rows that its threshold accepts.
         settings: For the model's `from_examples`.
@@ -90,7 +93,7 @@ def train(
     output = model_path(output)
     with cluster() as strategy:
         rows, held = read_split(
-            kind, data, dev, columns, settings.get("seed", 0), settings.get("unlabelled", False)
+            kind, data, dev, columns, settings.get("seed", 0), settings.get("unlabelled", False), encoding
         )
         if false_acceptance is not None and not (
             kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)

@@ -1,0 +1,13 @@
+"""The kinds of model, by the names that commands and configs give them."""
+
+from typing import Any, Literal
+
+Kind = Literal["domains", "dialogue", "links"]
+
+# The name of each kind's class, as `kdc` offers it and saved models record it.
+CLASS_NAMES = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
+
+
+def kind_of(model: Any) -> Kind:
+    """The kind of a model, live or exported."""
+    return "domains" if hasattr(model, "route") else "links" if hasattr(model, "link") else "dialogue"
