@@ -8,17 +8,17 @@ from typing import Any
 import tensorflow as tf
 
 from kdc.errors import ModelError
-from kdc.serving.versions import draft_version, latest, publish
+from kdc.serving.versions import METADATA, check_directory, draft_version, latest, publish
 from kdc.training.model import FORMAT, Model
 
-FACTS = Path("assets.extra", "kdc.json")
+FACTS = METADATA
 
 
 def export(model: Model, directory: str | os.PathLike[str]) -> Path:
     """Write `directory/<next version>/`, counting from 1, whole or not at all, and return its path."""
     if not isinstance(model, Model):
         raise ModelError("Only a live model, or one from a .keras file, can be exported.")
-    directory = Path(directory)
+    directory = check_directory(directory, type(model).__name__)
     with draft_version(directory) as draft:
         write_saved_model(model, draft)
         while not (version := publish(draft, directory, after=latest(directory))):

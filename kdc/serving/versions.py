@@ -1,16 +1,58 @@
 """A folder of numbered versions, as TF Serving watches it. A version appears in one rename."""
 
+import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kdc.files import draft_folder, flush, sync
+from kdc.errors import KdcError
+from kdc.files import check_output, draft_folder, flush, sync
+from kdc.files.outputs import Name
+
+METADATA = Path("assets.extra", "kdc.json")
+_GRAPH = "saved_model.pb"
 
 
 def latest(directory: Path) -> Path | None:
     """The version that TF Serving serves. It ignores names that are not numbers."""
+    return next(iter(_newest_first(directory)), None)
+
+
+def _newest_first(directory: Path) -> list[Path]:
     numbered = [path for path in directory.glob("[0-9]*") if path.name.isdecimal()]
-    return max(numbered, key=lambda path: int(path.name), default=None)
+    return sorted(numbered, key=lambda path: int(path.name), reverse=True)
+
+
+def check_directory(name: Name, model: str | None = None) -> Path:
+    """Return a folder of versions, if it can take another. `model` is the name of that version's class."""
+    directory = check_output(name, folder=True)
+    for folder in (resolved := directory.resolve(), *resolved.parents):
+        # A new number beside versions would be served as the latest of them.
+        beside = _newest_first(folder.parent) if folder.name.isdecimal() else []
+        if any(map(_is_saved_model, [folder, *beside])):
+            raise KdcError(
+                f"{directory} is a version or inside one; name the folder of versions, as in {folder.parent}"
+            )
+    if model and (served := _served_model(directory)) not in (None, model):
+        raise KdcError(
+            f"{directory} holds versions of a {served}, not a {model}; give each model its own folder"
+        )
+    return directory
+
+
+def _is_saved_model(folder: Path) -> bool:
+    return os.path.exists(folder / _GRAPH)  # noqa: PTH110, as pathlib's fails on another user's folder
+
+
+def _served_model(directory: Path) -> str | None:
+    """The class of the latest version that is not damaged."""
+    for version in filter(_is_saved_model, _newest_first(directory)):
+        if not (version / METADATA).exists():
+            return "model that kdc did not export"
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads((version / METADATA).read_bytes())["model"])
+    return None
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from kdc.errors import KdcError
 from kdc.files import draft_folder, write_text
-from kdc.serving.versions import draft_version, latest, publish
+from kdc.serving.versions import check_directory, draft_version, latest, publish
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork and SIGKILL")
 
@@ -139,3 +140,39 @@ def test_a_version_follows_only_the_one_that_it_was_compared_with(tmp_path):
             assert publish(draft, tmp_path, stale) is None
         assert publish(draft, tmp_path, tmp_path / "010") == tmp_path / "11"
     assert latest(Path(tmp_path, "absent")) is None
+
+
+def exported(version, metadata='{"model": "DomainClassifier"}'):
+    (version / "assets.extra").mkdir(parents=True)
+    (version / "saved_model.pb").touch()
+    if metadata is not None:
+        (version / "assets.extra/kdc.json").write_text(metadata)
+
+
+@pytest.mark.parametrize(
+    "name", ["ex/1", "ex/1/assets.extra", "ex/1/new/er", "ex/2", "ex/2/new", "link", "copy"]
+)
+def test_no_version_is_written_inside_another(tmp_path, name):
+    exported(tmp_path / "ex/1")
+    exported(tmp_path / "copy")
+    (tmp_path / "link").symlink_to("ex/1/assets.extra")
+    with pytest.raises(KdcError, match="is a version or inside one"):
+        check_directory(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["ex", "ex/1/..", "ex/staging", "runs/7", "."])
+def test_other_folders_take_a_version(tmp_path, name):
+    exported(tmp_path / "ex/1")
+    exported(tmp_path / "runs/6/1")
+    assert check_directory(tmp_path / name, "DomainClassifier") == tmp_path / name
+
+
+def test_a_folder_keeps_to_one_kind_of_model(tmp_path):
+    exported(tmp_path / "1")
+    exported(tmp_path / "2", '{"damag')
+    assert check_directory(tmp_path, "DomainClassifier") == tmp_path
+    with pytest.raises(KdcError, match="versions of a DomainClassifier, not a ReplyLinker"):
+        check_directory(tmp_path, "ReplyLinker")
+    exported(tmp_path / "10", None)
+    with pytest.raises(KdcError, match="that kdc did not export"):
+        check_directory(tmp_path, "DomainClassifier")
