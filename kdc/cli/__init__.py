@@ -19,7 +19,6 @@ from kdc.cli import (
     select,
     train,
 )
-from kdc.cli.quiet import start_tensorflow
 from kdc.errors import KdcError
 
 app = typer.Typer(
@@ -47,11 +46,9 @@ app.add_typer(prepare.app, name="prepare")
 
 def main() -> None:
     """Run a command. A user's mistake is a line on stderr and exit status 1."""
-    if any(argument.startswith("tfds:") for argument in sys.argv):
-        start_tensorflow()
     try:
         with console.notes():
             app()
     except (KdcError, OSError) as error:
-        console.stderr.print(f"error: {error}", style="red")
+        console.stderr.print(console.printable(f"error: {error}"), style="red")
         sys.exit(1)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from kdc.cli import models, reading
+from kdc.cli import models, reading, writing
+from kdc.cli.quiet import start_training
 
 log = logging.getLogger(__name__)
 
@@ -15,9 +16,12 @@ def add(
     data: Annotated[str, typer.Argument(help="A few labelled examples of each new domain.")],
     output: models.Output,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Add domains from a few examples each, without the old training data."""
-    rows = reading.utterances(data, columns, labelled=True)
+    output = writing.model(output, data)  # It may be MODEL, which the new one takes the place of.
+    rows = reading.utterances(data, columns, encoding, labelled=True)
+    start_training()
     old = models.open_model(model, "add", "give the .keras file of a router")
     new = old.add(rows)
     new.save(output)

@@ -2,12 +2,14 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -16,16 +18,30 @@ from rich.table import Table
 from rich.text import Text
 
 _PAGE = 200  # Rows in a table.
+# Control characters, those that break or reverse a line, and the undecodable bytes of a file's name.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-# Users' text is never read as markup.
-stdout = Console(markup=False, emoji=False, highlight=False)
-stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+def printable(text: str) -> str:
+    """One line that sends no command to the terminal: an escape character is shown as `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class _Console(Console):
+    """Every string that it prints, in a table too, is shown as text."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str("\n".join(map(printable, text.split("\n"))), **options)
+
+
+stdout = _Console(markup=False, emoji=False, highlight=False)
+stderr = _Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         stderr.print(
-            _printable(record.getMessage()), style="yellow" if record.levelno > logging.INFO else None
+            printable(record.getMessage()), style="yellow" if record.levelno > logging.INFO else None
         )
 
 
@@ -51,8 +67,8 @@ def emit(
     With `live`, each is shown as soon as it is there.
     """
     if not (columns and stdout.is_terminal):
-        for record in records:
-            sys.stdout.buffer.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+        for line in map(_terminal_json if stdout.is_terminal else json_line, records):
+            sys.stdout.buffer.write(line)
             if live:
                 sys.stdout.buffer.flush()
         return
@@ -60,22 +76,32 @@ def emit(
     while page := list(islice(stream, 1 if live else _PAGE)):
         table = Table(*columns, box=None, show_header=first or not live)
         for record in page:
-            table.add_row(*(Text(_printable(cell(record))) for cell in columns.values()))
+            table.add_row(*(printable(cell(record)) for cell in columns.values()))
         stdout.print(table)
         first = False
 
 
-def _printable(text: str) -> str:
-    """Users' text must not send commands to the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
+def json_line(record: Any) -> bytes:
+    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def show_figures(figures: dict[str, float], as_json: bool = False) -> None:
+def _terminal_json(record: Any) -> bytes:
+    """The same value. JSON itself escapes only the control characters below the space."""
+    line = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", orjson.dumps(record).decode())
+    return f"{line}\n".encode()
+
+
+def show_path(path: Path) -> None:
+    """A script gets the name's own bytes."""
+    sys.stdout.buffer.write(os.fsencode(printable(str(path)) if stdout.is_terminal else path) + b"\n")
+
+
+def show_metrics(metrics: dict[str, float], as_json: bool = False) -> None:
     if as_json or not stdout.is_terminal:
-        print(json.dumps(figures))
+        print(json.dumps(metrics))
         return
-    emit([figures], {name: partial(_figure, name) for name in figures})
+    emit([metrics], {name: partial(_metric, name) for name in metrics})
 
 
-def _figure(name: str, figures: dict[str, float]) -> str:
-    return f"{figures[name]:,}" if isinstance(figures[name], int) else f"{figures[name]:.4g}"
+def _metric(name: str, metrics: dict[str, float]) -> str:
+    return f"{metrics[name]:,}" if isinstance(metrics[name], int) else f"{metrics[name]:.4g}"

@@ -7,10 +7,12 @@ from typing import Annotated, Any
 import typer
 
 import kdc
-from kdc.cli import console
-from kdc.cli.quiet import start_tensorflow
+from kdc.cli import console, writing
+from kdc.cli.quiet import start_training
 from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
+from kdc.files import check_output
 from kdc.pipeline.train import fit
+from kdc.serving.versions import check_directory
 
 _REQUEST = "will it rain today"
 _USERS = (("sky_a", "pizza", "alarm"), ("sky_b", "lights"))
@@ -27,11 +29,16 @@ _TALK = (
 
 def demo(
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", file_okay=False, help="A folder to keep the models in.")
+        Path | None, typer.Option("--output", "-o", help="A folder to keep the models in.")
     ] = None,
 ) -> None:
     """Train, evaluate, export and use a router, a dialogue model and a reply linker."""
-    start_tensorflow()
+    if output:
+        output = check_output(output, folder=True)
+        check_directory(output / "router", "DomainClassifier")
+        for name in ("router", "dialogue", "linker"):
+            writing.model(output / f"{name}.keras")
+    start_training()
     with tempfile.TemporaryDirectory() as scratch:
         _route(output or Path(scratch))
         _talk(output or Path(scratch))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import kdc
-from kdc.cli import console, models, reading
+from kdc.cli import console, models, reading, writing
 from kdc.cli.quiet import start_tensorflow
 from kdc.files import write_text
 
@@ -19,19 +19,21 @@ def evaluate(
     data: Annotated[str, typer.Argument(help="Data of the kind that the model was trained on.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON at a terminal too.")] = False,
     html: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Also write a self-contained page.")
+        Path | None, typer.Option(help="Also write a self-contained page, to an .html file.")
     ] = None,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Score a model."""
+    html = html and writing.page(html, model, data)
     start_tensorflow()
     from kdc.pipeline.scoring import kind_of, score
     from kdc.pipeline.train import read
 
     opened = kdc.load(model)
-    scores = score(opened, read(kind_of(opened), data, reading.column_names(columns)))
-    if unknown := scores.figures.get("unknown_labels"):
+    scores = score(opened, read(kind_of(opened), data, reading.column_names(columns), encoding=encoding))
+    if unknown := scores.metrics.get("unknown_labels"):
         log.warning(f"{unknown:,} rows have a label that the model lacks, and count as misses.")
-    console.show_figures(scores.figures, as_json)
+    console.show_metrics(scores.metrics, as_json)
     if html:
         write_text(html, scores.page())

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from kdc.answers import Link
-from kdc.cli import console, models, reading
+from kdc.cli import console, models, reading, writing
 from kdc.files import write_text
 from kdc.records import Conversation, Message
 
@@ -26,11 +26,13 @@ def link(
     model: models.Answering,
     data: Annotated[str, typer.Argument(help="Conversations or a log, or - for stdin.")] = "-",
     html: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Also draw the threads, on a self-contained page.")
+        Path | None, typer.Option(help="Also draw the threads, in a self-contained .html file.")
     ] = None,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Find each message's parent and thread, from the messages before it alone."""
+    html = html and writing.page(html, model, data)
     linker = models.open_model(model, "link", "give one from `kdc train links`")
     drawn: list[tuple[Conversation, Sequence[Link]]] = []
 
@@ -42,7 +44,7 @@ def link(
             yield from zip(shown, follower.extend(given), strict=True)
 
     def records() -> Iterator[dict[str, Any]]:
-        for name, messages in reading.iter_chats(data, columns):
+        for name, messages in reading.iter_chats(data, columns, encoding):
             pairs = []
             for message, found in linked(messages):
                 answer = {key: getattr(found, key) for key in Link.__slots__}

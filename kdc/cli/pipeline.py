@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kdc.cli import console
-from kdc.cli.quiet import start_tensorflow
+from kdc.cli.quiet import start_training
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def pipeline(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML file, like those in pipelines/.")],
 ) -> None:
     """Check, train, compare with the served version, and push. Exits with 3 if the model is refused."""
-    start_tensorflow()
+    start_training()
     from kdc.cli.progress import watching
     from kdc.pipeline.run import REPORT, read_plan, run_pipeline
 
@@ -28,7 +28,7 @@ def pipeline(
         report = run_pipeline(plan, callbacks)
 
     if console.stdout.is_terminal:
-        console.show_figures(report.figures)
+        console.show_metrics(report.figures)
     else:
         brief = {name: getattr(report, name) for name in ("status", "version", "reasons", "figures")}
         console.emit([brief | {"report": str(plan.work / REPORT)}], {})

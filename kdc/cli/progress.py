@@ -29,9 +29,9 @@ class ShowProgress(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         shown = [name for name in logs if name == "loss" or (name.startswith("val_") and "loss" not in name)]
-        figures = ", ".join(f"{name.replace('val_', 'dev ')} {logs[name]:.4g}" for name in shown)
+        metrics = ", ".join(f"{name.replace('val_', 'dev ')} {logs[name]:.4g}" for name in shown)
         if self.every_epoch:
-            console.stderr.print(f"Epoch {epoch + 1}/{self.params['epochs']}: {figures}")
+            console.stderr.print(f"Epoch {epoch + 1}/{self.params['epochs']}: {metrics}")
 
 
 @contextmanager

@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator
 from queue import Queue
 from threading import Thread
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from kdc import readers
+from kdc.cli.quiet import start_if_needed
 from kdc.datasets import sources
 from kdc.errors import KdcError
 from kdc.records import Conversation, Message, Utterance
 
 Row = TypeVar("Row", bound=Utterance | Message)
 
-# A command declares `columns: Columns = None`, and passes it on with the source.
+# A command declares both of these with the default None, and passes them on with the source.
 Columns = Annotated[
     list[str] | None,
     typer.Option(
@@ -29,24 +30,36 @@ Encoding = Annotated[
 ]
 
 
-def utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> list[Utterance]:
-    return list(iter_utterances(source, columns, labelled=labelled))
+def utterances(
+    source: str, columns: Columns = None, encoding: Encoding = None, *, labelled: bool = False
+) -> list[Utterance]:
+    return sources.read_utterances(source, labelled=labelled, **_options(source, columns, encoding))
 
 
-def iter_utterances(source: str, columns: Columns = None, *, labelled: bool = False) -> Iterator[Utterance]:
-    return sources.iter_utterances(source, labelled=labelled, columns=column_names(columns))
+def iter_utterances(source: str, columns: Columns = None, encoding: Encoding = None) -> Iterator[Utterance]:
+    return sources.iter_utterances(source, **_options(source, columns, encoding))
 
 
-def iter_conversations(source: str, columns: Columns = None) -> Iterator[Conversation]:
-    return sources.iter_conversations(source, columns=column_names(columns))
+def iter_conversations(
+    source: str, columns: Columns = None, encoding: Encoding = None
+) -> Iterator[Conversation]:
+    return sources.iter_conversations(source, **_options(source, columns, encoding))
 
 
-def iter_chats(source: str, columns: Columns = None) -> Iterator[readers.Chat]:
-    return sources.iter_chats(source, columns=column_names(columns))
+def iter_chats(source: str, columns: Columns = None, encoding: Encoding = None) -> Iterator[readers.Chat]:
+    return sources.iter_chats(source, **_options(source, columns, encoding))
 
 
-def records(source: str, columns: Columns = None) -> list[Utterance] | list[Conversation]:
-    return sources.read_records(source, columns=column_names(columns))
+def records(
+    source: str, columns: Columns = None, encoding: Encoding = None
+) -> list[Utterance] | list[Conversation]:
+    return sources.read_records(source, **_options(source, columns, encoding))
+
+
+def _options(source: str, columns: Columns, encoding: Encoding) -> dict[str, Any]:
+    """Get ready to read a source, and return the readers' keywords."""
+    start_if_needed(source)
+    return {"columns": column_names(columns), "encoding": encoding}
 
 
 def as_they_arrive(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -28,26 +28,27 @@ def reply(
         bool, typer.Option("--attention", help="Add the turns' attention and dependency tree.")
     ] = False,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Write the next turn of each conversation, or rank candidates for it."""
-    listed = [line for line in text.lines(candidates) if line.strip()] if candidates else []
+    listed = [line for line in text.lines(candidates, encoding) if line.strip()] if candidates else []
     if candidates and not listed:
         raise DataError(candidates, "is empty; write a candidate reply on each line")
     offered = [*(candidate or ()), *listed]
-    speaker = models.open_model(model, "reply", "give one from `kdc train dialogue`")
+    predictor = models.open_model(model, "reply", "give one from `kdc train dialogue`")
 
     def records() -> Iterator[dict[str, Any]]:
-        for own_seed, conversation in enumerate(reading.iter_conversations(data, columns), seed):
+        for own_seed, conversation in enumerate(reading.iter_conversations(data, columns, encoding), seed):
             record: dict[str, Any] = {"id": conversation.id}
             if offered:
-                ranked = speaker.rank(conversation, offered)
+                ranked = predictor.rank(conversation, offered)
                 record |= {"reply": ranked[0].text, "ranked": ranked}
             else:
-                record["reply"] = speaker.reply(
+                record["reply"] = predictor.reply(
                     conversation, beam=beam, temperature=temperature, seed=own_seed
                 )
             if attention:
-                record |= asdict(speaker.attention([*conversation.messages, record["reply"]]))
+                record |= asdict(predictor.attention([*conversation.messages, record["reply"]]))
             yield record
 
     shown = {"id": lambda record: record["id"] or "", "reply": lambda record: record["reply"]}

@@ -38,6 +38,7 @@ def route(
         bool, typer.Option("--only-enabled", help="Never name a domain that is not enabled.")
     ] = False,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Route requests, with a line of output for each."""
     if (data is None) == (text is None):
@@ -50,7 +51,7 @@ def route(
             Utterance(str(text), None, tuple(enabled.split(",")), tuple(history or ()))
         ]
     else:
-        rows = reading.iter_utterances(data, columns)
+        rows = reading.iter_utterances(data, columns, encoding)
     # Whoever writes to stdin may be waiting for the answer, so rows are routed as they arrive.
     batches = reading.as_they_arrive(rows) if data == "-" else [rows]
     options = {"top": top, "only_enabled": only_enabled}

@@ -24,12 +24,13 @@ def select(
         ),
     ] = False,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Choose the earlier messages that the last one of each conversation needs."""
     linker = models.open_model(model, "select", "give one from `kdc train links`")
 
     def records() -> Iterator[Any]:
-        for conversation in reading.iter_conversations(data, columns):
+        for conversation in reading.iter_conversations(data, columns, encoding):
             kept = linker.select(conversation, keep)
             yield openai.trim(conversation, kept) if trim else {"id": conversation.id, "keep": kept}
 

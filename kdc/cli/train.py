@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from kdc.cli import models, reading
-from kdc.cli.quiet import start_tensorflow
+from kdc.cli import models, reading, writing
+from kdc.cli.quiet import start_if_needed, start_tensorflow, start_training
 from kdc.errors import KdcError
+from kdc.files import check_output
 from kdc.pipeline.train import read_split, train
 from kdc.training.tf_config import count_workers
 
@@ -20,7 +21,7 @@ Dev = Annotated[
 Epochs = Annotated[int | None, typer.Option(min=1, help="Without it, this follows the recipe and the data.")]
 Rate = Annotated[float | None, typer.Option(help="Adam's learning rate.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides the split, the first weights and the shuffling.")]
-Logdir = Annotated[Path | None, typer.Option(file_okay=False, help="A folder for TensorBoard.")]
+Logdir = Annotated[Path | None, typer.Option(help="A folder for TensorBoard.")]
 
 
 @app.command()
@@ -47,6 +48,7 @@ def domains(
     seed: Seed = 0,
     logdir: Logdir = None,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Train a router on labelled utterances."""
     if vectors and pretrained not in (None, "none"):
@@ -60,7 +62,7 @@ def domains(
         epochs=epochs,
         learning_rate=learning_rate,
     )
-    _train("domains", data, output, dev, columns, seed, logdir, settings)
+    _train("domains", data, output, dev, columns, encoding, seed, logdir, settings)
 
 
 @app.command()
@@ -79,10 +81,11 @@ def dialogue(
     seed: Seed = 0,
     logdir: Logdir = None,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Train a dialogue model on conversations."""
     settings = _given(variant=variant, scoring=scoring, epochs=epochs, learning_rate=learning_rate)
-    _train("dialogue", data, output, dev, columns, seed, logdir, settings)
+    _train("dialogue", data, output, dev, columns, encoding, seed, logdir, settings)
 
 
 @app.command()
@@ -100,10 +103,11 @@ def links(
     seed: Seed = 0,
     logdir: Logdir = None,
     columns: reading.Columns = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Train a linker, which finds the message that each one replies to."""
     settings = _given(unlabelled=unlabelled, epochs=epochs, learning_rate=learning_rate)
-    _train("links", data, output, dev, columns, seed, logdir, settings)
+    _train("links", data, output, dev, columns, encoding, seed, logdir, settings)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -116,10 +120,17 @@ def _train(
     output: Path,
     dev: str | None,
     columns: reading.Columns,
+    encoding: reading.Encoding,
     seed: int,
     logdir: Path | None,
     settings: dict[str, Any],
 ) -> None:
+    inputs = (data, dev, settings.get("vectors"), settings.get("pretrained"))
+    output = writing.model(output, *inputs)
+    logdir = logdir and check_output(logdir, inputs, folder=True)
+    if logdir and logdir.resolve().is_relative_to(output.resolve()):
+        raise KdcError(f"{output} cannot be both the model and a folder of logs; choose another --logdir")
+    start_if_needed(data, dev)
     if count_workers() > 1:
         start_tensorflow()
         from kdc.training.strategy import join_cluster
@@ -127,10 +138,16 @@ def _train(
         join_cluster()  # Before reading, which may use TensorFlow.
     # Faults in the data show before the wait for TensorFlow.
     rows, held = read_split(
-        kind, data, dev, reading.column_names(columns), seed, settings.get("unlabelled", False)
+        kind,
+        data,
+        dev,
+        reading.column_names(columns),
+        seed,
+        settings.get("unlabelled", False),
+        encoding=encoding,
     )
-    start_tensorflow()
+    start_training()
     from kdc.cli.progress import watching
 
     with watching(logdir) as callbacks:
-        train(kind, rows, output, dev=held, callbacks=callbacks, seed=seed, **settings)
+        train(kind, rows, output, dev=held, check=False, callbacks=callbacks, seed=seed, **settings)

@@ -25,6 +25,8 @@ def local_path(name: Name) -> Path:
                 f"{name}: kdc cannot write to {part.name}// addresses; "
                 "write to a local path and upload the result, or mount the storage as a folder"
             )
+        if part.name == ".." and not part.exists():  # What it leads to could not be checked.
+            raise KdcError(f"{name}: there is no folder {part.parent}; leave it out of the path")
     return path
 
 
@@ -64,7 +66,7 @@ def check_output(path: Name, inputs: Iterable[Name | None] = (), *, folder: bool
 
 def _check_unused(output: Path, inputs: Iterable[Name | None]) -> None:
     """Files are compared by identity, which no spelling or link changes."""
-    for source in map(os.fspath, filter(None, inputs)):
+    for source in (os.fspath(each) for each in inputs if each):
         if any(_same(output, file) for file in _files_read(source)):
             shown = "on stdin" if source == "-" else source
             raise KdcError(f"{output} would overwrite the input {shown}; choose another output")

@@ -57,8 +57,23 @@ def test_route_gives_a_line_a_row_and_add_makes_a_new_model(run, router):
     new = write(
         "new.jsonl", [{"text": text, "label": "garden"} for text in ("water the plants", "water my roses")]
     )
-    assert run("add", "r.keras", new, "-o", "grown.keras").status == 0
-    assert kdc.load("grown.keras").domains[-1] == "garden"
+    Path("r.keras").chmod(0o600)
+    assert run("add", "r.keras", new, "-o", "r.keras").status == 0
+    assert kdc.load("r.keras").domains[-1] == "garden"
+    assert Path("r.keras").stat().st_mode & 0o777 == 0o600
+
+
+def test_python_refuses_a_url_a_version_and_another_models_folder(run, router):
+    Path("ex/1/assets.extra").mkdir(parents=True)
+    Path("ex/1/saved_model.pb").touch()
+    Path("ex/1/assets.extra/kdc.json").write_text('{"model": "ReplyLinker"}')
+    before = sorted(Path().rglob("*"))
+    with pytest.raises(kdc.KdcError, match="gs://"):
+        router.save("gs://b/m.keras")
+    for directory, problem in {"gs://b/ex": "gs://", "ex/1": "a version", "ex": "a ReplyLinker"}.items():
+        with pytest.raises(kdc.KdcError, match=problem):
+            kdc.export(router, directory)
+    assert sorted(Path().rglob("*")) == before
 
 
 def test_a_dialogue_model_from_a_file_to_replies(run, conversations):
@@ -73,9 +88,9 @@ def test_a_dialogue_model_from_a_file_to_replies(run, conversations):
     one = write("one.jsonl", [{"id": "c", "messages": [{"text": "hello"}, {"text": "anything else?"}]}])
     [written] = run("reply", "d.keras", one, "--attention").lines
     assert (written["id"], [len(row) for row in written["attention"]]) == ("c", [0, 1, 2])
-    Path("replies.txt").write_text("yes\n\nno\n")
-    [ranked] = run("reply", "d.keras", one, "--candidates", "replies.txt").lines
-    assert sorted(candidate["text"] for candidate in ranked["ranked"]) == ["no", "yes"]
+    Path("replies.txt").write_text("sí\n\nno\n", encoding="cp1252")
+    [ranked] = run("reply", "d.keras", one, "--candidates", "replies.txt", "--encoding", "cp1252").lines
+    assert sorted(candidate["text"] for candidate in ranked["ranked"]) == ["no", "sí"]
     assert "wrong kind of model" in run("route", "d.keras", "--text", "hi").err
 
 
@@ -106,7 +121,8 @@ def test_help_imports_no_tensorflow():
     assert "route" in printed.stdout
 
 
-def test_the_demo_shows_both_jobs_and_no_log_noise(tmp_path):
+def test_the_demo_shows_both_jobs_and_no_log_noise(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     printed = subprocess.run(
         [sys.executable, "-m", "kdc", "demo", "-o", tmp_path], capture_output=True, text=True, check=True
     )

@@ -30,6 +30,12 @@ def test_pairs_from_a_plain_log():
     ]
 
 
+def test_the_encoding_is_that_of_the_log_and_the_skills():
+    Path("skills.txt").write_text("Café", encoding="cp1252")
+    Path("usage.log").write_text("ask Café for thé", encoding="cp1252")
+    assert run("pairs usage.log --skills skills.txt --encoding cp1252") == [{"text": "thé", "label": "Café"}]
+
+
 @pytest.mark.parametrize("name", ["usage.jsonl", "usage.log", "-"])
 @pytest.mark.parametrize("output", ["out.jsonl", "out.jsonl.gz"])
 def test_pairs_from_records_keep_their_fields(name, output):
