@@ -6,10 +6,13 @@ MAX_TEXT = 100_000  # Characters in an utterance, a turn of history or a message
 MAX_NAME = 1_000  # Characters in a label, a speaker or any other name.
 MAX_ENABLED = 10_000  # Enabled names of an utterance.
 MAX_HISTORY = 1_000  # Earlier turns of an utterance.
-MAX_NESTING = 100  # Levels of lists and mappings in YAML. The JSON parser has its own limit.
+MAX_NESTING = 100  # Levels of lists and mappings in JSON and YAML.
+MAX_ALIASED = 100_000  # Characters that a YAML file's aliases repeat, or the file's length if that is more.
 MAX_LINE = 2**26  # Characters in a line of a file that is read line by line.
 MAX_UNPACKED = 2**30  # Bytes that a gzip, zip or Excel file unpacks to, however small it is.
 MAX_PACKING = 100  # Beyond that, how many times its own size it unpacks to.
+
+TOO_DEEP = f"is nested past the limit of {MAX_NESTING} levels; flatten it"
 
 
 def too_large(what: str, size: int, limit: int, unit: str) -> KdcError:

@@ -8,7 +8,7 @@ import reprlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, cast
@@ -21,6 +21,8 @@ SYSTEM_ROLES = ("system", "developer")  # Of notices and instructions, which are
 
 _set = object.__setattr__  # The records are frozen.
 _NOTHING = ()
+# In any case and with any joining marks. Rasa divides an intent with a slash, as in out_of_scope/other.
+_OUT_OF_SCOPE = re.compile(r"[\W_]*(?:(oos)|out[\W_]*of[\W_]*scope)(?:[\W_]*|\s*/.*)", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of bytes that it could not decode.
 
 
@@ -44,7 +46,7 @@ class Utterance:
     ) -> None:
         # Written out, with short cuts for what is absent, as a large file makes a million of these.
         _set(self, "text", _text("text", text))
-        _set(self, "label", _name("label", label))
+        _set(self, "label", _label(label if type(label) is str else _name("label", label)))
         _set(self, "enabled", () if enabled is _NOTHING else _names(_items("enabled", enabled, MAX_ENABLED)))
         _set(self, "history", () if history is _NOTHING else _turns(_items("history", history, MAX_HISTORY)))
         _set(self, "group", None if group is None else _name("group", group))
@@ -69,8 +71,8 @@ class Message:
         _set(self, "role", _name("role", self.role))
         if not isinstance(self.time, datetime | None):
             raise _wrong("time", "a datetime", self.time)
-        if self.time is not None and self.time.tzinfo is not None:
-            _set(self, "time", self.time.astimezone(UTC).replace(tzinfo=None))
+        if self.time is not None and (self.time.tzinfo is not None or type(self.time) is not datetime):
+            _set(self, "time", _in_utc(self.time))
         if self.parents is not None:
             parents = _items("parents", self.parents)
             if not all(isinstance(parent, Integral) and int(parent) >= 0 for parent in parents):
@@ -138,8 +140,22 @@ def _name(what: str, value: object) -> str | None:
     raise _wrong(what, "a name", value)
 
 
-_shared = lru_cache(maxsize=2**14)(one_line)  # Names recur, so rows share one copy of each.
+@lru_cache(maxsize=2**14)  # Names recur, so rows share one copy of each.
+def _shared(name: str) -> str:
+    """Without the zero-width spaces that come with pasting, which would make two names of one."""
+    return one_line(name.replace("\u200b", "").replace("\ufeff", ""))
+
+
 _enabled_name = lru_cache(maxsize=2**14, typed=True)(partial(_name, "enabled"))
+
+
+@lru_cache(maxsize=2**14)
+def _label(value: str | None) -> str | None:
+    """Each spelling of out of scope becomes the one in `OUT_OF_SCOPE`."""
+    label = _name("label", value)
+    if found := _OUT_OF_SCOPE.fullmatch(label or ""):
+        return "oos" if found[1] else "out_of_scope"
+    return label
 
 
 def _names(names: tuple[Any, ...]) -> tuple[str, ...]:
@@ -147,6 +163,16 @@ def _names(names: tuple[Any, ...]) -> tuple[str, ...]:
         return tuple(filter(None, map(_enabled_name, names)))
     except TypeError:  # An item is itself a list or a dict.
         raise _wrong("enabled", "a list of names", names) from None
+
+
+def _in_utc(time: datetime) -> datetime | None:
+    """Also of pandas' subclasses: Timestamp, which has nanoseconds, and NaT, which is no time."""
+    if time != time:
+        return None
+    try:
+        return datetime.combine(time.date(), time.time()) - (time.utcoffset() or timedelta())
+    except OverflowError:
+        raise _wrong("time", "within the years 1 to 9999 in UTC", time) from None
 
 
 def _turns(turns: tuple[Any, ...]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import pytest
 
 from kdc import limits
 from kdc.errors import KdcError
-from kdc.records import Conversation, Message, Utterance
+from kdc.records import OUT_OF_SCOPE, Conversation, Message, Utterance
 
 
 def test_an_utterance_built_in_python_is_tidied():
@@ -56,3 +56,15 @@ def test_a_wrong_field_is_named(build, message):
 def test_the_limits_themselves_are_allowed():
     row = Utterance("a" * limits.MAX_TEXT, None, ["b"] * limits.MAX_ENABLED, ["c"] * limits.MAX_HISTORY)
     assert (len(row.text), len(row.enabled), len(row.history)) == (100_000, 10_000, 1_000)
+
+
+@pytest.mark.parametrize(
+    "label", ["OOS", " Oos ", "Out of scope", "OUT-OF-SCOPE", "outOfScope", "out_of_scope/other"]
+)
+def test_any_spelling_of_out_of_scope_is_out_of_scope(label):
+    assert Utterance("a", label).label in OUT_OF_SCOPE
+
+
+@pytest.mark.parametrize("label", ["oos_items", "zoos", "out_of_scope_billing", "faq/oos"])
+def test_a_label_that_only_resembles_out_of_scope_stays(label):
+    assert Utterance("a", label).label == label

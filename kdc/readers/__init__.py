@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
-from kdc.readers import conversations, formats, grid, irc, messages, text, utterances
+from kdc.readers import conversations, formats, grid, irc, messages, parquet, requests, text, utterances
 from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
 from kdc.readers.rows import Row, is_whole, numbered
 from kdc.records import Conversation, Message, Utterance
@@ -119,6 +119,9 @@ def _tables(
     keep_blank: bool = False,
 ) -> Iterator[_Table]:
     path, names = _path(source), Columns(usual, columns)
+    text.codec(encoding or "UTF-8")  # A wrong name is a mistake also where no text is decoded.
+    if keep_blank and path == text.STDIN:
+        return iter([(path, requests.rows(names, encoding))])
     if path is _GIVEN:
         return iter([(path, numbered(_items(source)))])
     return formats.tables(path, names, encoding, keep_blank)
@@ -155,7 +158,7 @@ def _items(source: Any) -> Iterable[Any]:
     if hasattr(source, "to_dicts"):  # A Polars DataFrame.
         return source.to_dicts()
     if hasattr(source, "to_pylist"):  # An Arrow table.
-        return source.to_pylist()
+        return parquet.to_rows(source)
     return [source] if isinstance(source, Mapping | Utterance | Conversation) else source
 
 

@@ -1,20 +1,27 @@
-"""Values as tables hold them: numbers where text was meant, and lists and times spelled out as text."""
+"""Values as tables hold them: numbers where text was meant, and lists spelled out as text."""
 
 import ast
 import re
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import orjson
 
 from kdc.errors import KdcError
-from kdc.records import one_line
+from kdc.limits import TOO_DEEP
+from kdc.readers.json_files import is_too_deep
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED.pattern})[\s,]*+)++\]")
-_NUMBER = re.compile(r"\d{9,}(\.\d*)?")
-# 20260301, 202603011000 or 20260301100000. Counted from 1970, they would lie before 1977 or after 2500.
-_COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)(\d{4}|\d{6}(?:\.\d+)?)?")
+_VALUE = rf"{_QUOTED.pattern}|(?:-?[0-9]++(?:\.[0-9]*+)?|\.\.\.)(?![^\s,\])}}])"
+_ITEM = re.compile(rf"(?:np|numpy)\.\w+\(({_VALUE})\)|u?({_VALUE})")
+_ITEMS = rf"\s*+(?:(?:{_ITEM.pattern})[\s,]*+)*+"
+# ['a' 'b'], ('a',), {'a'} or array(['a'], dtype=object), and R's c("a").
+_PRINTED_LIST = re.compile(
+    rf"(?:(?:array|frozenset)\(|c|set|frozenset)?[\[({{](?P<items>{_ITEMS})[\])}}](?:,\s*dtype=[^()]*)?\)?"
+)
+_BRACKETED = re.compile(r"\[(.*)\]|\(([^()]*)\)|\{([^{}]*)\}", re.DOTALL)
 
 
 def scalar(value: Any) -> Any:
@@ -25,26 +32,42 @@ def scalar(value: Any) -> Any:
         return str(value).lower()
     if isinstance(value, float):
         return None if value != value else str(int(value) if value.is_integer() else value)
+    if isinstance(value, Decimal):
+        return str(int(value) if value.is_finite() and value == int(value) else value)
     return str(value) if isinstance(value, int | date) else value
 
 
 def items(value: Any, separators: str) -> Any:
-    """A list. In a cell, it is JSON, a list as Python or NumPy prints it, or items between separators."""
+    """A list. In a cell, it is JSON, a collection as a program prints it, or items between separators."""
     if type(value) is list:
         return value
     cell = scalar(value)
     if not isinstance(cell, str):
         return () if cell is None else cell
     cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            return orjson.loads(cell)
-        except orjson.JSONDecodeError:
-            if _PRINTED_LIST.fullmatch(cell):
-                return [_unquoted(item) for item in _QUOTED.findall(cell)]
-            if "," in separators:
-                cell = cell[1:-1]
+    if cell.endswith(("]", ")", "}")):
+        if (listed := _listed(cell)) is not None:
+            return listed
+        if "," in separators and (inside := _BRACKETED.fullmatch(cell)):  # [a, b], or PostgreSQL's {a,b}.
+            cell = "".join(inside.groups(""))
+    if "," in separators and ("'" in cell or '"' in cell):
+        parts = re.findall(rf"\s*+(?:({_QUOTED.pattern})\s*+(?![^{separators}])|([^{separators}]+))", cell)
+        return [bare or _unquoted(quoted) for quoted, bare in parts]
     return re.split(f"[{separators}]", cell) if cell else ()
+
+
+def _listed(cell: str) -> list[Any] | None:
+    if cell.startswith("["):
+        with suppress(orjson.JSONDecodeError):
+            if is_too_deep(cell, listed := orjson.loads(cell)):
+                raise KdcError(TOO_DEEP)
+            return listed
+    if not (printed := _PRINTED_LIST.fullmatch(cell)):
+        return None
+    values = [wrapped or bare for wrapped, bare in _ITEM.findall(printed["items"])]
+    if "..." in values[1:]:
+        raise KdcError("has a list that was printed with `...` for some of its items; write the list as JSON")
+    return [_unquoted(value) if value[0] in "'\"" else value for value in values]
 
 
 def _unquoted(item: str) -> str:
@@ -52,40 +75,3 @@ def _unquoted(item: str) -> str:
         return ast.literal_eval(item) if "\\" in item else item[1:-1]
     except SyntaxError:
         raise KdcError(f"cannot read the list item {item[:40]!r}; write the list as JSON") from None
-
-
-def moment(value: Any) -> datetime | None:
-    """A time, from a date in any usual spelling or from seconds or milliseconds since 1970."""
-    if isinstance(value, datetime):
-        return value
-    cell = one_line(str(scalar(value) or ""))
-    if not cell:
-        return None
-    try:
-        if compact := _COMPACT.fullmatch(cell):
-            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
-        if isinstance(value, int | float) or _NUMBER.fullmatch(cell):
-            seconds = float(cell)
-            return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
-        try:
-            return datetime.fromisoformat(cell)
-        except ValueError:
-            return _spelled_moment(cell)
-    except KdcError:
-        raise
-    except (ValueError, OverflowError, OSError):
-        raise KdcError(f"cannot read the time {cell[:40]!r}; write it as 2026-03-01T10:00:00") from None
-
-
-def _spelled_moment(cell: str) -> datetime:
-    from dateutil.parser import parse
-
-    if re.fullmatch(r"[\d.]{1,5}", cell):
-        raise ValueError("a bare number, which would pass for a day or a year")
-    start, year_first = datetime(2000, 1, 1), bool(re.match(r"\d{4}", cell))
-    if re.match(r"\d\d?\.\d\d?\.", cell):  # Wherever dates have dots, the day comes first.
-        return parse(cell, default=start, dayfirst=True)
-    time = parse(cell, default=start)
-    if not year_first and time != parse(cell, default=start, dayfirst=True):
-        raise KdcError(f"the time {cell!r} may give the day or the month first; write it as 2026-03-01 10:00")
-    return time

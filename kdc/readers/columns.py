@@ -17,13 +17,15 @@ UTTERANCE = {
 MESSAGE = {
     "text": ("message", "content", "body", "utterance"),
     "speaker": ("author", "user", "username", "sender", "from", "nick"),
-    "time": ("timestamp", "datetime", "date", "created_at", "ts"),
+    "time": ("timestamp", "datetime", "created_at", "ts"),
+    "date": (),
     "role": (),
     "thread": ("thread_id", "thread_ts"),
     "parents": (),
     "conversation": ("conversation_id", "dialogue", "dialogue_id", "chat", "chat_id", "channel"),
     "id": ("message_id",),
     "reply_to": ("in_reply_to", "reply_to_id", "parent", "parent_id"),
+    "speaker_id": ("author_id", "user_id", "sender_id", "from_id"),
 }
 # For finding the header of a table that may hold either.
 EITHER = {field: (*UTTERANCE.get(field, ()), *MESSAGE.get(field, ())) for field in UTTERANCE | MESSAGE}
@@ -53,13 +55,16 @@ class Columns:
         self._matches: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         self._unseen = set(self.chosen)
 
+    def names(self, field: str) -> list[str]:
+        return self._names[field]
+
     def fields_in(self, header: Iterable[object]) -> set[str]:
         names = set(map(plain, header))
         return {field for field, usual in self._names.items() if names.intersection(usual)}
 
     def values(self, row: Any) -> list[Any]:
         """The row's value for each field, in the fields' order, and None where it has no such column."""
-        if type(row) is not dict and not isinstance(row, Mapping):
+        if not isinstance(row, dict) and not isinstance(row, Mapping):
             raise KdcError(f'is a {type(row).__name__}, not named values such as {{"text": "hello"}}')
         header = tuple(row)
         if header not in self._matches:

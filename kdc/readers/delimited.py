@@ -23,6 +23,13 @@ def has_header(head: Sequence[str], columns: Columns) -> bool:
     return fields > 1 or (fields == 1 and first and (bool(columns.chosen) or "text" in head[index].lower()))
 
 
+def is_header(line: str, columns: Columns) -> bool:
+    """For a line that may be a request instead, as `text` and `text, please` are."""
+    fields, _, separator = _find_header([line], columns)
+    has_columns = separator != _NO_SEPARATOR and f"{separator} " not in line
+    return fields > 1 or (fields == 1 and has_columns)
+
+
 def _find_header(head: Sequence[str], columns: Columns) -> tuple[int, int, str]:
     """The line that names the most fields: how many (0 if there is no header), its index, its separator."""
     best = (0, 0, ",")
@@ -44,8 +51,8 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), [])
 
 
-def rows(path: Path, lines: Iterable[str], columns: Columns) -> Iterator[Row]:
-    head, lines = text.head(lines, grid.HEAD)
+def rows(path: Path, lines: Iterable[str], columns: Columns, head_size: int = grid.HEAD) -> Iterator[Row]:
+    head, lines = text.head(lines, head_size)
     fields, start, separator = _find_header(head, columns)
     if fields:
         cells = _parsed(path, islice(lines, start, None), start, separator)
@@ -59,21 +66,26 @@ def _parsed(path: Path, lines: Iterable[str], start: int, separator: str) -> Ite
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     ended = (line + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    line, width, doubtful = start + 1, 0, []
+    line, doubtful = start + 1, []
+    named = width = unnamed = 0
     try:
         for cells in reader:
-            width = width or max(index + 1 for index, cell in enumerate(cells) if cell.strip())
-            if len(cells) > width and grid.filled(cells[width:]):
-                problem = f"has more cells than the header's {width}; put quotes around a text that holds"
-                raise DataError(path, f"{problem} {separator!r}, or name the further column", line)
+            if not width:
+                named, width = max(index + 1 for index, cell in enumerate(cells) if cell.strip()), len(cells)
+            if len(cells) > named and grid.filled(cells[named:]):
+                if len(cells) > width:
+                    problem = f"has more cells than the header's {width}; put quotes around a text that holds"
+                    raise DataError(path, f"{problem} {separator!r}, or name the further column", line)
+                unnamed += 1
             end = start + reader.line_num
-            if end > line and any(_looks_like_rows(cell, separator, width) for cell in cells):
+            if end > line and any(_looks_like_rows(cell, separator, named) for cell in cells):
                 doubtful.append(line)
             yield line, cells
             line = end + 1
     except csv.Error as error:
         remedy = 'close it, and write a quote inside a quoted text as ""'
         raise DataError(path, f"has a quoted cell that does not end well ({error}); {remedy}", line) from None
+    note(path, unnamed, "rows with a cell in a column that has no name, read without it")
     if doubtful:
         note(path, len(doubtful), f"cells that a stray quote may have run over rows, from line {doubtful[0]}")
 

@@ -1,5 +1,6 @@
 """Excel workbooks: the first visible sheet that has a header."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,8 @@ from kdc.errors import DataError
 from kdc.readers import archives, grid, text
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note, reading
+
+_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # How a workbook stores a control character.
 
 
 def rows(path: Path, columns: Columns) -> Iterator[Row]:
@@ -45,4 +48,6 @@ def _shown(cell: Any) -> Any:
     """The value, with the leading zeros that a format such as `000` shows."""
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
+    if isinstance(cell.value, str):
+        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), cell.value)
     return "" if cell.value is None else cell.value

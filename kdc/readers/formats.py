@@ -17,6 +17,7 @@ from kdc.readers import (
     json_files,
     parquet,
     plain,
+    rasa_json,
     shards,
     slack,
     telegram,
@@ -35,12 +36,15 @@ _BINARY: dict[str, Callable[[Path, Columns], Iterator[Row]]] = {
 }
 _DOCUMENTS = (
     (alexa.is_model, alexa.rows),
+    (rasa_json.is_data, rasa_json.rows),
     (discord.is_export, discord.rows),
+    (slack.is_history, slack.history_rows),
     (telegram.is_export, telegram.rows),
 )
 _YAML = (".yml", ".yaml")
+_RASA_PROJECT = ("config.yml", "config.yaml", "domain.yml", "domain.yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
-_JSON_START = re.compile(r'\{|\[\s*([\[\]{"]|$)')
+_JSON_START = re.compile(r"""(?=[\[{])[\[\s]*+(\{\s*+'?)?("|(?<=')|[\]}\s]*$)""")
 LOGS = (".txt", ".log", ".weechatlog")
 _TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -50,13 +54,11 @@ def tables(
     path: Path, columns: Columns, encoding: str | None, keep_blank: bool = False
 ) -> Iterator[tuple[Path, Iterator[Row]]]:
     """Each file at `path`, and its rows. With `keep_blank`, a blank line of plain text is a row."""
-    if keep_blank and path == text.STDIN:
-        yield path, _live_rows(text.lines(path, encoding), columns)
-        return
     if not path.is_dir():
         yield path, _file_rows(path, columns, encoding, keep_blank)
         return
-    files = _walk(path / "data" if (path / "config.yml").is_file() and (path / "data").is_dir() else path)
+    is_project = (path / "data").is_dir() and any((path / name).is_file() for name in _RASA_PROJECT)
+    files = _walk(path / "data" if is_project else path)
     if slack.has_days(files):
         yield path, slack.folder_rows(path, files)
     else:
@@ -76,16 +78,6 @@ def _file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: b
     return text_rows(path, text.lines(path, encoding), columns, keep_blank)
 
 
-def _live_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
-    """Blank lines at the start are rows at once, as their writer may wait before it shows the format."""
-    for blanks, line in enumerate(lines):
-        if line.strip():
-            rows = text_rows(text.STDIN, chain([""] * blanks, [line], lines), columns, keep_blank=True)
-            yield from ((place, row) for place, row in rows if not isinstance(place, int) or place > blanks)
-            return
-        yield blanks + 1, {"text": ""}
-
-
 def goes_by_line(first: str, columns: Columns) -> bool:
     """Whether stdin that starts with this line is neither a JSON list nor a table."""
     return first.startswith("{") or not (_JSON_START.match(first) or delimited.has_header([first], columns))
@@ -94,8 +86,9 @@ def goes_by_line(first: str, columns: Columns) -> bool:
 def text_rows(path: Path, lines: Iterable[str], columns: Columns, keep_blank: bool = False) -> Iterator[Row]:
     suffix = text.suffix(path)
     first, lines = text.first_line(lines)
-    if suffix in _JSON or _JSON_START.match(first):
-        return _json_rows(path, lines)
+    is_fasttext = plain.has_label(first) and not first.rstrip().endswith(("}", "]", ","))
+    if suffix in _JSON or (_JSON_START.match(first) and not is_fasttext):
+        return json_rows(path, json_files.rows(path, lines))
     # Stdin may be live.
     head, lines = ([first], lines) if path == text.STDIN else text.head(lines, grid.HEAD)
     if plain.has_label(first):
@@ -111,8 +104,9 @@ def text_rows(path: Path, lines: Iterable[str], columns: Columns, keep_blank: bo
     return plain.rows(path, lines, keep_blank)
 
 
-def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
-    head, rows = text.head(json_files.rows(path, lines), 1)
+def json_rows(path: Path, values: Iterable[Row]) -> Iterator[Row]:
+    """The values as they are, or the rows in them if they are another program's documents."""
+    head, rows = text.head(values, 1)
     for _, first in head:
         for is_kind, read in _DOCUMENTS:
             if is_kind(first):
@@ -139,15 +133,16 @@ def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path
     def start(file: Path) -> list[str]:
         return text.head(text.lines(file, encoding), grid.HEAD)[0]
 
-    def is_export(file: Path) -> bool:
-        return bool(re.search(r'"(interactionModel|languageModel|guild)"\s*:', " ".join(start(file))))
+    def json_with(keys: str) -> list[Path]:
+        return [file for file in having((".json",)) if re.search(rf'"({keys})"\s*:', " ".join(start(file)))]
 
+    rasa: list[Path] = []
     logs = [file for file in having(LOGS) if file.parent == folder and ".annotation." not in file.name]
     found = (
         [file for file in logs if ".ascii." in file.name]
         or [file for file in files if file == folder / "result.json"]
-        or list(filter(is_export, having((".json",))))
-        or having(_YAML)
+        or json_with("interactionModel|languageModel|guild")
+        or (rasa := sorted([*having(_YAML), *json_with(rasa_json.KEY)]))
         or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
         or [file for file in logs if irc.is_log(file, start(file))]
         or shards.in_order(folder, having(_TABLES))
@@ -157,7 +152,7 @@ def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path
         problem = "is not a folder of numbered shards, IRC logs, Rasa data, Alexa models or chat exports"
         raise DataError(folder, f"{problem}; name a file or folder in it (it holds {inside})")
     if ".ascii." not in found[0].name:
-        kinds = tuple(sorted(set(map(text.suffix, found))))
+        kinds = (".json", ".md") if rasa else tuple(sorted(set(map(text.suffix, found))))
         unread = set(having(kinds)).difference(found, map(irc.annotation, found))
         note(folder, len(unread), f"other {' and '.join(kinds)} files, not read")
     return found

@@ -1,11 +1,13 @@
 """A grid of cells, from a text file or a sheet: finding its header, and naming the cells below."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from kdc.readers.columns import Columns
-from kdc.readers.rows import Place, Row, fault, note
+from kdc.readers.columns import Columns, plain
+from kdc.readers.rows import Cells, Place, Row, fault, note
 
 HEAD = 50  # The header is among this many first rows.
 
@@ -24,26 +26,39 @@ def header_fields(cells: Sequence[Any], above: Sequence[Any], columns: Columns) 
 def rows(
     path: Path, cells: Iterable[tuple[Place, Sequence[Any]]], title_rows: int, columns: Columns
 ) -> Iterator[Row]:
-    """Name the cells of each row by the first row, the header."""
+    """Name the cells of each row by the first row, the header, or by the later header of a joined file."""
     rest = iter(cells)
-    place, header = next(rest)
-    names = [name for name in header if columns.fields_in([name])]
-    for name in names:
-        if names.count(name) > 1:
-            raise fault(path, place, f"has two columns named {name!r}; rename or remove one")
+    header = _checked(path, *next(rest), columns)
+    # A quick test, which most rows fail: a header names the text.
+    spellings = {spell(name) for name in columns.names("text") for spell in (str, str.title, str.upper)}
+    spellings.update(name for name in header if "text" in columns.fields_in([name]))
     blank = repeated = short = 0
-    width, padding = len(header), [""] * len(header)
     for place, row in rest:
+        width = len(header)
         if not row or (width > 1 and not str(row[0]).strip() and not filled(row)):
             blank += 1
-        elif row == header and width > 1:
+        elif width > 1 and not spellings.isdisjoint(row) and _is_another_header(row, header, columns):
+            header = _checked(path, place, row, columns)
             repeated += 1
         elif len(row) >= width:
-            yield place, dict(zip(header, row, strict=False))
+            yield place, Cells(zip(header, row, strict=False))
         else:
             short += len(row) == 1
-            yield place, dict(zip(header, [*row, *padding], strict=False))
+            yield place, Cells(zip_longest(header, row, fillvalue=""))
     note(path, title_rows, "rows above the header, skipped")
     note(path, short, "rows of a single cell, read with the other cells empty")
     note(path, blank, "blank rows, skipped")
     note(path, repeated, "repeats of the header, skipped")
+
+
+def _checked(path: Path, place: Place, header: Sequence[Any], columns: Columns) -> Sequence[Any]:
+    for name, count in Counter(header).items():
+        if count > 1 and columns.fields_in([name]):
+            raise fault(path, place, f"has two columns named {name!r}; rename or remove one")
+    return header
+
+
+def _is_another_header(row: Sequence[Any], header: Sequence[Any], columns: Columns) -> bool:
+    """Other names count only for utterances, as a speaker `user` may well say `text`."""
+    same_names = {*map(plain, row), ""} == {*map(plain, header), ""}
+    return same_names or columns.fields_in(row) >= {"text", "label"}

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -7,23 +8,43 @@ from typing import Any
 import orjson
 
 from kdc.errors import DataError
+from kdc.limits import MAX_NESTING, TOO_DEEP
 from kdc.readers import text
 from kdc.readers.rows import Row, numbered
 
+# Some versions of Telegram Desktop write a control character as \x0C. An escaped backslash is passed over.
+_HEX_ESCAPE = re.compile(r"\\\\|\\x([01][0-9A-F])")
 
-def parse(path: Path, content: str | bytes, line: int = 1) -> Any:
+
+def parse(path: Path, content: str, line: int = 1) -> Any:
     try:
-        return orjson.loads(content)
+        value = orjson.loads(content)
     except orjson.JSONDecodeError as error:
         problem = f"is not valid JSON ({error.msg}, at column {error.colno}); mend it there"
-        raise DataError(path, problem, line + error.lineno - 1) from None
+        raise DataError(
+            path, TOO_DEEP if "depth" in error.msg else problem, line + error.lineno - 1
+        ) from None
+    if is_too_deep(content, value):
+        raise DataError(path, TOO_DEEP, line)
+    return value
+
+
+def is_too_deep(content: str, value: Any) -> bool:
+    """Whether the value that was parsed from `content` is nested past the limit."""
+    if len(content) <= 2 * MAX_NESTING or content.count("[") + content.count("{") <= MAX_NESTING:
+        return False
+    level = [value] if isinstance(value, list | dict) else []
+    for _ in range(MAX_NESTING):
+        inside = (item for outer in level for item in (outer.values() if type(outer) is dict else outer))
+        level = [item for item in inside if type(item) in (list, dict)]
+    return bool(level)
 
 
 def line_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
     """A row a line, each as soon as it arrives."""
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
-            yield number, parse(path, line.lstrip("\ufeff"), number)  # Joined files each bring a mark.
+            yield number, parse(path, line, number)
 
 
 def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
@@ -34,7 +55,10 @@ def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
     except orjson.JSONDecodeError:
         if first.startswith("{") and first.endswith("}"):  # A broken line: say so without waiting for more.
             return line_rows(path, lines)
-        return _document_rows(parse(path, "\n".join(lines))) if first else iter(())
+        content = _HEX_ESCAPE.sub(
+            lambda found: f"\\u00{found[1]}" if found[1] else found[0], "\n".join(lines)
+        )
+        return _document_rows(parse(path, content)) if first else iter(())
     if isinstance(whole, dict):
         return line_rows(path, lines)
     head, values = text.head(line_rows(path, lines), 2)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kdc.errors import DataError, KdcError
+from kdc.limits import TOO_DEEP
 from kdc.readers.columns import plain
 from kdc.records import Conversation, Message
 
@@ -14,6 +15,10 @@ Place = int | str | None  # A line, or words such as "row 3" where a file has no
 Row = tuple[Place, Any]
 
 _log = logging.getLogger(__name__)
+
+
+class Cells(dict[Any, Any]):
+    """A row of a CSV file or sheet, where a number may have been written as text."""
 
 
 def is_whole(row: Any) -> bool:
@@ -49,6 +54,8 @@ def reading(path: Path, place: Place, kind: str) -> Iterator[None]:
         raise
     except KdcError as error:
         raise fault(path, place, error) from None
+    except RecursionError:
+        raise fault(path, place, TOO_DEEP) from None
     except KeyError as error:
         raise fault(path, place, f"lacks {error}, which {kind} has; add it or export again") from error
     except (TypeError, AttributeError, ValueError, OverflowError, SyntaxError) as error:

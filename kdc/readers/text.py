@@ -19,7 +19,7 @@ from kdc.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 STDIN = Path("<stdin>")
 
 _Item = TypeVar("_Item")
-_OTHER_ENCODING = (
+OTHER_ENCODING = (
     'save the file as UTF-8 (in Excel, "CSV UTF-8"), or name its encoding, '
     'as with --encoding cp1252 (in Python, encoding="cp1252")'
 )
@@ -58,7 +58,7 @@ def _opened(path: Path) -> Iterator[Any]:
             yield stream
 
 
-def _codec(encoding: str) -> codecs.CodecInfo:
+def codec(encoding: str) -> codecs.CodecInfo:
     try:
         "".encode(encoding)  # Python also has codecs that give no text, such as base64.
     except (LookupError, ValueError):
@@ -66,47 +66,51 @@ def _codec(encoding: str) -> codecs.CodecInfo:
     return codecs.lookup(encoding)
 
 
-def pieces(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """The text as it arrives, with every line end as `\\n`. A byte-order mark overrides the encoding."""
-    name, line = encoding or "UTF-8", 1
-    codec = _codec(name)
+def pieces(path: Path, encoding: str | None = None, *, lenient: bool = False) -> Iterator[str]:
+    """The text as it arrives, with every line end as `\\n`. A byte-order mark overrides the encoding.
+
+    With `lenient`, a byte that cannot be decoded becomes U+FFFD, and a carriage return is left as it is.
+    """
+    name, errors, line = encoding or "UTF-8", "replace" if lenient else "strict", 1
+    fallback = webencodings.Encoding(name, codec(name))
     with _opened(path) as stream:
         chunk = stream.read(2**16)
-        decoder: Any = (
-            codec.incrementaldecoder()
-            if chunk.isascii()  # It has no mark, for which the other would wait until three bytes came.
-            else webencodings.IncrementalDecoder(webencodings.Encoding(name, codec), "strict")
-        )
-        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        decoder: Any = webencodings.IncrementalDecoder(fallback, errors)
+        if len(chunk) < 3 and chunk.endswith(
+            b"\n"
+        ):  # That one would wait for three bytes, to look for a mark.
+            decoder = fallback.codec_info.incrementaldecoder(errors)
+        if not lenient:
+            decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
         try:
             while chunk:
-                piece = newlines.decode(chunk)
-                if line == 1 and "\0" in piece[:4]:
+                piece = decoder.decode(chunk)
+                if line == 1 and "\0" in piece[:4] and not lenient:
                     raise UnicodeError("UTF-16 without its mark passes for UTF-8")
                 line += piece.count("\n")
                 yield piece
                 chunk = stream.read(2**16)
-            yield newlines.decode(b"", final=True)
+            yield decoder.decode(b"", final=True)
         except UnicodeError as error:
             line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
-            raise DataError(path, f"is not {name} text; {_OTHER_ENCODING}", line) from None
+            raise DataError(path, f"is not {name} text; {OTHER_ENCODING}", line) from None
 
 
-def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Each line without its end, as soon as it is whole."""
+def lines(path: Path, encoding: str | None = None, *, lenient: bool = False) -> Iterator[str]:
+    """Each line as soon as it is whole, without its end or the byte-order mark that a joined file brings."""
     rest = io.StringIO()
-    for piece in pieces(path, encoding):
-        first, *others = piece.split("\n")
+    for piece in pieces(path, encoding, lenient=lenient):
+        first, *others = piece.replace("\n\ufeff", "\n").split("\n")
         rest.write(first)
         if rest.tell() > MAX_LINE:
             raise DataError(path, f"has a line past the limit of {MAX_LINE:,} characters; divide it")
         if others:
-            yield rest.getvalue()
+            yield rest.getvalue().lstrip("\ufeff")
             yield from others[:-1]
             rest = io.StringIO()
             rest.write(others[-1])
-    if rest.tell():
-        yield rest.getvalue()
+    if last := rest.getvalue().lstrip("\ufeff"):
+        yield last
 
 
 def head(items: Iterable[_Item], count: int) -> tuple[list[_Item], Iterator[_Item]]:

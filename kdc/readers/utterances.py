@@ -1,20 +1,24 @@
 """Rows as utterances."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from kdc.errors import KdcError
 from kdc.readers.cells import items, scalar
 from kdc.readers.columns import Columns
-from kdc.readers.rows import Row, fault, is_whole, note
+from kdc.readers.rows import Cells, Row, fault, is_whole, note
 from kdc.records import Utterance
+
+_WHOLE = re.compile(r"\s*(0|-?[1-9][0-9]*)\.0*\s*")
 
 
 def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool) -> Iterator[Utterance]:
     empty = 0
     for place, row in rows:
         try:
-            utterance = row if isinstance(row, Utterance) else _utterance(*columns.values(row))
+            utterance = row if isinstance(row, Utterance) else _utterance(row, columns)
             if labelled and utterance.label is None:
                 if row is not utterance and "label" not in columns.fields_in(row):
                     raise KdcError(columns.missing("label", row))
@@ -28,12 +32,19 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
     note(path, empty if labelled else 0, "rows with a label and no text, kept")
 
 
-def _utterance(text: object, label: object, enabled: object, history: object, group: object) -> Utterance:
-    words = scalar(text)
-    return Utterance(
-        "" if words is None else words,
-        scalar(label),
-        () if enabled is None else items(enabled, ",;|\n"),
-        () if history is None else items(history, "\n"),
-        scalar(group),
-    )
+def _utterance(row: Any, columns: Columns) -> Utterance:
+    text, label, enabled, history, group = columns.values(row)
+    names = () if enabled is None else items(enabled, ",;|\n")
+    if type(row) is Cells:
+        label, group = _whole(label), group and _whole(group)
+        if isinstance(enabled, str) and "." in enabled:
+            names = list(map(_whole, names))
+    words, turns = scalar(text), () if history is None else items(history, "\n")
+    return Utterance("" if words is None else words, scalar(label), names, turns, scalar(group))
+
+
+def _whole(name: Any) -> Any:
+    """Data frames write 7 as 7.0 in a column that has gaps."""
+    if type(name) is not str:
+        return scalar(name)
+    return found[1] if "." in name and (found := _WHOLE.fullmatch(name)) else name

@@ -14,6 +14,8 @@ SKILLS = [
     "Chef's Table",
     "C++ (help)",
     "sky_a",
+    "u. s. parks",
+    '"BBC News"',
     "दिन",
     "दान",
 ]
@@ -33,6 +35,18 @@ SKILLS = [
         ("Alexa, will it rain, using Sky A?", "will it rain", "sky_a"),
         ("tell a joke with a lion from my zoo keeper", "tell a joke with a lion", "Zoo Keeper"),
         ("ask Zoo to play sounds from Time to Sleep", "play sounds from Time to Sleep", "Zoo"),
+        ("ask zoo keeper tell me a fact", "tell me a fact", "Zoo Keeper"),
+        ("ask Zoo Keeper: roar", "roar", "Zoo Keeper"),
+        ("ask US Parks for a trail", "a trail", "u. s. parks"),
+        ("ask the B.B.C. news for headlines", "headlines", "BBC News"),
+        ("ask ZooKeeper to roar", "roar", "Zoo Keeper"),
+        ('"Alexa, ask zoo keeper for a fact"', "a fact", "Zoo Keeper"),
+        ('ask zoo keeper "what do lions eat?"', "what do lions eat?", "Zoo Keeper"),
+        ('"ask zoo ""what is new?"""', "what is new?", "Zoo"),
+        ("Alexa, ask 'Zoo Keeper' to ‘tell me what’s new’", "tell me what’s new", "Zoo Keeper"),
+        ('“play a lion sound” from "Zoo".', "play a lion sound", "Zoo"),
+        ('ask Zoo to play "Roar"', 'play "Roar"', "Zoo"),
+        ('ask Zoo for "Roar" or "Purr"', '"Roar" or "Purr"', "Zoo"),
         ("ask दान for help", "help", "दान"),
     ],
 )
@@ -50,6 +64,7 @@ def test_a_line_gives_its_request_and_skill(line, text, label):
         "ask Zoo Guide to help",
         "with Zoo",
         "hi Zoo",
+        "open Zoo, please",
     ],
 )
 def test_a_line_that_lacks_either_is_left_out_and_reported(line, caplog):

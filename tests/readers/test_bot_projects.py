@@ -60,6 +60,54 @@ def test_a_fault_in_rasa_data_is_placed(write, content, message):
         pairs(write("nlu.yml", content))
 
 
+@pytest.mark.parametrize(
+    ("example", "text"),
+    [
+        ("fly to [NYC](city:New York (US))", "fly to NYC"),
+        ('fly to [NYC]{"entity": "city", "value": "a } \\" b"} (soon)', "fly to NYC (soon)"),
+        ("fly to [big [apple]](city)", "fly to big [apple]"),
+    ],
+)
+def test_rasa_markup_may_hold_brackets(write, example, text):
+    content = f"nlu:\n- intent: out_of_scope/other\n  examples: |\n    - {example}"
+    assert pairs(write("nlu.yml", content)) == [(text, "out_of_scope")]
+
+
+def test_a_rasa_project_with_json_and_intents_without_examples(write, tmp_path, caplog):
+    write("config.yml", "language: en")
+    examples = [{"text": "[a](b)", "intent": "x", "entities": []}, {"text": "Oslo"}]
+    alone = write("data/a.json", {"rasa_nlu_data": {"common_examples": examples}})
+    write("data/b.yml", "nlu:\n- intent: todo\n- intent: later\n  examples: |\n- intent: y\n  examples: [hi]")
+    write("data/old.md", "## intent:z\n- ho")
+    assert pairs(tmp_path) == [("[a](b)", "x"), ("hi", "y")]
+    assert [message.split(": ", 1)[1] for message in caplog.messages] == [
+        "other .json and .md files, not read: 1",
+        "examples without an intent, skipped: 1",
+        "intents without examples, such as 'todo', skipped: 2",
+    ]
+    assert pairs(alone) == [("[a](b)", "x")]
+
+
+def test_yaml_aliases_are_followed(write):
+    content = "nlu:\n- intent: a\n  examples: &both [x, y]\n- intent: b\n  examples: *both"
+    assert pairs(write("nlu.yml", content)) == [("x", "a"), ("y", "a"), ("x", "b"), ("y", "b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("nlu:\n- &a\n  intent: a\n  examples: |\n" + "    - x\n" * 1000 + "- *a\n" * 1000, "aliases"),
+        ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases"),
+        ("nlu: &a [*a]", "aliases"),
+        (f"a: &a {'[' * 60}{']' * 60}\nb: {'[' * 60}*a{']' * 60}", "nested past"),
+    ],
+    ids=["wide", "doubling", "endless", "deep"],
+)
+def test_yaml_aliases_have_limits(write, content, message):
+    with pytest.raises(DataError, match=message):
+        pairs(write("nlu.yml", content))
+
+
 def skill(name, samples, slots=(), types=()):
     intents = [
         {"name": "AMAZON.StopIntent", "samples": ["enough"]},
@@ -97,3 +145,12 @@ def test_fasttext_labels_may_stand_anywhere(write):
     assert pairs(path) == [("bond, james", "007"), ("rain", "a"), ("rain", "b")]
     with pytest.raises(DataError, match="line 2: has no label"):
         pairs(write("a.txt", "__label__a x\ny"))
+
+
+@pytest.mark.parametrize("text", ["{name} wants a refund", "[[link]] is dead", '{"a"} is odd', "[] to do"])
+def test_a_text_that_starts_with_a_bracket_is_not_json(write, text):
+    assert pairs(write("a.txt", f"{text} __label__a\n")) == [(text, "a")]
+
+
+def test_json_that_speaks_of_fasttext_is_json(write):
+    assert pairs(write("a.txt", '{"text": "is __label__a it", "label": "b"}')) == [("is __label__a it", "b")]

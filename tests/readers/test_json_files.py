@@ -1,9 +1,10 @@
 import gzip
+import json
 
 import pytest
 
 from kdc.errors import DataError
-from kdc.readers import iter_utterances, read_conversations, read_utterances
+from kdc.readers import iter_utterances, read_conversations, read_records, read_utterances
 from kdc.records import Utterance
 
 
@@ -21,7 +22,7 @@ def test_json_lines_with_gaps_numbers_and_keys_that_vary(write):
         ('[{"text": "a", "label": "x"}, {"text": "b", "label": null}]', "row 2: has no label"),
         ('{"text": "a", "label": ["x", "y"]}', "`label` must be a name"),
         ('{"messages": [{"text": "a"}]}', "holds conversations"),
-        pytest.param("[" * 100_000 + "]" * 100_000, "not valid JSON .*depth", id="deep"),
+        pytest.param("[" * 100_000 + "]" * 100_000, "nested past the limit of 100", id="deep"),
     ],
 )
 def test_a_fault_is_placed(write, content, message):
@@ -72,3 +73,34 @@ def test_a_missing_file_and_a_folder_of_splits(write, tmp_path):
         write(name, [{"text": "a"}])
     with pytest.raises(DataError, match=r"name a file .* test\.json, train\.json"):
         read_utterances(tmp_path)
+
+
+@pytest.mark.parametrize("depth", [101, 1000])
+@pytest.mark.parametrize("field", ["id", "text", "speaker", "time", "parents", "reply_to", "other"])
+def test_deep_nesting_is_refused_in_any_field(write, field, depth):
+    deep = "[" * depth + "]" * depth
+    row = json.dumps({"text": "a", "speaker": "b", field: None}).replace("null", deep)
+    for name, content in ("a.jsonl", row), ("a.json", f"[\n{row}]"), ("b.json", f"[{row}]"):
+        with pytest.raises(DataError, match="nested past the limit of 100"):
+            read_records(write(name, content))
+
+
+def test_deep_nesting_is_refused_in_a_cell_and_wide_lists_are_not(write):
+    with pytest.raises(DataError, match="line 2: is nested past"):
+        read_conversations(write("a.csv", "text,parents\na," + "[" * 1000 + "]" * 1000))
+    assert len(read_utterances(write("a.json", [{"text": "[" * 200}] * 200))) == 200
+
+
+def test_telegram_s_hex_escapes_are_read(write):
+    sent = [{"id": 1, "type": "message", "date": "2026-03-01T10:00:00", "from": "Ann", "text": "a\fb \\x0C"}]
+    content = json.dumps({"name": "club", "messages": sent}, indent=1).replace("\\f", "\\x0C")
+    [chat] = read_conversations(write("result.json", content))
+    assert [message.text for message in chat.messages] == ["a b \\x0C"]
+
+
+def test_a_response_of_slack_s_api_is_read_as_slack(write):
+    sent = [
+        {"type": "message", "user": "U1", "text": f"{ts} &amp;", "ts": f"177235920{ts}.0"} for ts in (2, 1)
+    ]
+    [chat] = read_conversations(write("history.json", {"ok": True, "messages": sent}))
+    assert [message.text for message in chat.messages] == ["1 &", "2 &"]

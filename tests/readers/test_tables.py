@@ -27,6 +27,12 @@ CSV = 'text,label\n"rain, in Orléans?",sky\na cab,cabs\n'
         ("a.csv", ',TEXT , label,\n0, "rain,\nin Orléans?", sky,\n1,a cab,cabs,\n'),
         ("a.csv", "Text,\nmade in March,\n\n" + CSV + ",\n  \n"),
         ("a.csv", 'text,label\n"rain, in Orléans?",sky\ntext,label\na cab,cabs\n'),
+        ("a.csv", '\ufefftext,label\r\n"rain, in Orléans?",sky\r\n\ufefftext,label\r\na cab,cabs\r\n'),
+        ("a.csv", '"text","label"\n"rain, in Orléans?",sky\n\ufeff"text","label"\na cab,cabs\n'),
+        ("a.csv", 'text,label\n"rain, in Orléans?",sky\nLabel,Text\ncabs,a cab\n'),
+        ("a.csv", 'text,label\n"rain, in Orléans?",sky\nUtterance,Intent\na cab,cabs\n'),
+        ("a.csv", 'sentence,label,\n"rain, in Orléans?",sky,\na cab,cabs,was sky before\n'),
+        ("a.csv", 'text,label\n"rain, in Orléans?",\u200bsky\na cab,cabs\ufeff\n'),
         ("a.csv", 'text,domain,label\n"rain, in Orléans?",x,sky\na cab,y,cabs\n'),
     ],
 )
@@ -35,16 +41,84 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, name, content
 
 
 def test_labels_stay_the_text_that_was_written(write):
-    labels = ["no", "007", "NA", "faq/hours", "card payment?", "1.0", "null"]
+    labels = ["no", "007", "NA", "faq/hours", "card payment?", "1.10", "007.0", "Web 2.0", "null"]
     path = write("a.csv", "text,label\n" + "".join(f"hi,{label}\n" for label in labels))
     assert [row.label for row in read_utterances(path)] == labels
 
 
 @pytest.mark.parametrize(
-    "cell", ["a,b", "a; b", "a|b", '[""a"", ""b""]', "['a', 'b']", "['a' 'b']", "[a, b]"]
+    "cell",
+    [
+        "a,b",
+        "a; b",
+        "a|b",
+        '[""a"", ""b""]',
+        "['a', 'b']",
+        "['a' 'b']",
+        "[a, b]",
+        "('a', 'b')",
+        "{'a', 'b'}",
+        "(a, b)",
+        '{a,""b""}',
+        "'a', 'b'",
+        "[u'a', u'b']",
+        "[np.str_('a'), np.str_('b')]",
+        "array(['a', 'b'], dtype='<U1')",
+        "frozenset({'a', 'b'})",
+        'c(""a"", ""b"")',
+    ],
 )
 def test_a_list_in_a_cell(write, cell):
     assert read_utterances(write("a.csv", f'text,enabled\nhi,"{cell}"'))[0].enabled == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("cell", "names"),
+    [
+        ("('a',)", ("a",)),
+        ("()", ()),
+        ("set()", ()),
+        ("[1 2]", ("1", "2")),
+        ("[1. 2.]", ("1", "2")),
+        ("[np.int64(1), np.int64(2)]", ("1", "2")),
+        ("[1-2, 3]", ("1-2", "3")),
+        ("(old) a, b (new)", ("(old) a", "b (new)")),
+        ("chef's table, 'tis", ("chef's table", "'tis")),
+        ("('a, b', 'c)')", ("a, b", "c)")),
+    ],
+)
+def test_other_lists_in_a_cell(write, cell, names):
+    assert read_utterances(write("a.csv", f'text,enabled\nhi,"{cell}"'))[0].enabled == names
+
+
+@pytest.mark.parametrize(
+    ("cell", "turns"),
+    [("('x', 'y')", ("x", "y")), ("()", ()), ("(well, yes)", ("(well, yes)",)), ("'hi'", ("'hi'",))],
+)
+def test_history_in_a_cell(write, cell, turns):
+    assert read_utterances(write("a.csv", f'text,history\nhi,"{cell}"'))[0].history == turns
+
+
+def test_a_list_that_numpy_shortened_is_refused(write):
+    with pytest.raises(DataError, match="line 2: has a list that was printed with"):
+        read_utterances(write("a.csv", "text,enabled\nhi,['a' 'b' ... 'y' 'z']"))
+
+
+def test_whole_numbers_read_as_they_do_from_parquet(tmp_path):
+    frame = pd.DataFrame(
+        {"text": ["1.0", "b"], "label": [1, None], "enabled": [[1.0, 2.5], []], "group": 7.0}
+    )
+    frame.to_csv(tmp_path / "a.csv")
+    expected = [Utterance("1.0", "1", ("1", "2.5"), group="7"), Utterance("b", group="7")]
+    assert read_utterances(tmp_path / "a.csv") == expected
+
+
+def test_a_workbook_s_escaped_line_breaks_are_line_breaks(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label_x000D_", "enabled"])
+    book.active.append(["one_x000D_\ntwo a_x1234_b", "billing_x000D_", "a_x000D_\nb"])
+    book.save(tmp_path / "a.xlsx")
+    assert read_utterances(tmp_path / "a.xlsx") == [Utterance("one two a_x1234_b", "billing", ("a", "b"))]
 
 
 def test_history_is_divided_only_at_line_breaks(write):
