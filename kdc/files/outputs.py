@@ -90,7 +90,7 @@ def _is_data(file: Path) -> bool:
 
 
 def _same(output: Path, other: Path | IO[Any]) -> bool:
-    with suppress(OSError, ValueError):  # It is missing, or a stream with no file behind it.
+    with suppress(OSError, ValueError, AttributeError):  # It is missing, closed, or a stream with no file.
         return os.path.samestat(
             output.stat(), other.stat() if isinstance(other, Path) else os.fstat(other.fileno())
         )
