@@ -9,6 +9,7 @@ from kdc.readers import messages, openai, text
 from kdc.readers.cells import scalar
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, is_whole, key_of, note, reading
+from kdc.readers.times import Calendar
 from kdc.records import Conversation
 
 
@@ -44,10 +45,10 @@ def _whole(path: Path, row: Any, columns: Columns) -> Conversation:
         raise KdcError('`messages` must be a list with at least one message, such as [{"text": "hello"}]')
     if all(map(openai.is_message, entries)) and not columns.chosen:
         return openai.conversation(path, row, name)
-    sent = []
+    sent, calendar = [], Calendar(lambda: messages.time_cells(entries, columns))
     for index, entry in enumerate(entries):
         try:
-            sent.append(messages.post(entry, columns))
+            sent.append(messages.post(entry, columns, calendar))
         except KdcError as error:
             raise KdcError(f"message {index}: {error}") from None
     return messages.linked(path, sent, name)

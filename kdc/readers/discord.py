@@ -7,6 +7,7 @@ from typing import Any
 
 from kdc.readers.messages import Post, linked
 from kdc.readers.rows import Row, reading
+from kdc.readers.speakers import Speakers
 from kdc.readers.times import moment
 from kdc.records import Message
 
@@ -20,35 +21,54 @@ def is_export(document: Any) -> bool:
 
 def rows(path: Path, document: Any) -> Iterator[Row]:
     with reading(path, None, "a DiscordChatExporter file"):
-        sent = [_post(entry) for entry in document["messages"]]
-        sent.sort(key=lambda post: post.message.time or 0)  # An export can be made newest first.
-        yield None, linked(path, sent, document["channel"].get("name"))
+        # An export can be made newest first.
+        entries, speakers = sorted(document["messages"], key=_time), Speakers()
+        yield None, linked(path, [_post(e, speakers) for e in entries], document["channel"].get("name"))
 
 
-def _post(entry: Any) -> Post:
-    kind, words, time = str(entry["type"]), _written(entry), moment(entry["timestamp"])
+def _time(entry: Any) -> Any:
+    return moment(entry["timestamp"])
+
+
+def _post(entry: Any, speakers: Speakers) -> Post:
+    kind, words, time = str(entry["type"]), _written(entry), _time(entry)
     if kind not in _SPOKEN:
         return Post(Message(words, time=time, role="system"), entry["id"])
-    words = _with_account_names(words, entry.get("mentions") or ())
+    speaker = speakers.name(entry["author"].get("id"), entry["author"]["name"])
+    words = _with_account_names(words, entry.get("mentions") or (), speakers)
     # Forwards and pins have a reference too.
     reply_to = (entry.get("reference") or {}).get("messageId") if kind == "Reply" else None
-    return Post(Message(words, entry["author"]["name"], time), entry["id"], reply_to)
+    return Post(Message(words, speaker, time), entry["id"], reply_to)
 
 
 def _written(entry: Any) -> str:
-    """An app often answers with embeds alone, and a forward has its text apart."""
-    embedded = (
-        embed.get(key) or "" for embed in entry.get("embeds") or () for key in ("title", "description")
-    )
-    return entry.get("content") or (entry.get("forwardedMessage") or {}).get("content") or " ".join(embedded)
+    """An app often answers with embeds alone, a forward has its text apart, and a sticker has a name."""
+    if entry.get("content"):
+        return entry["content"]
+    if entry.get("forwardedMessage"):
+        return _written(entry["forwardedMessage"])
+    words = [sticker.get("name") for sticker in entry.get("stickers") or ()]
+    for embed in entry.get("embeds") or ():
+        fields = (field.get(key) for field in embed.get("fields") or () for key in ("name", "value"))
+        words += [
+            embed.get("title"),
+            embed.get("description"),
+            *fields,
+            (embed.get("footer") or {}).get("text"),
+        ]
+    return " ".join(filter(None, words))
 
 
-def _with_account_names(words: str, mentioned: Any) -> str:
+def _with_account_names(words: str, mentioned: Any, speakers: Speakers) -> str:
     """Mentions show ids or nicknames, which need not be unique. Speakers go by their account names."""
     names = {
-        written: f"@{user['name']}"
+        written: "@" + speakers.name(user["id"], user["name"])
         for user in mentioned
         for written in (f"<@{user['id']}>", f"<@!{user['id']}>", f"@{user.get('nickname') or user['name']}")
     }
     longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(longest_first, lambda found: names[found[0]], words) if names else words
+    return (
+        re.sub(rf"(?:{longest_first})(?:(?<=>)|(?![A-Za-z0-9_]))", lambda found: names[found[0]], words)
+        if names
+        else words
+    )

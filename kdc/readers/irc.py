@@ -6,22 +6,32 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import tee
 from pathlib import Path
 
 from kdc.errors import DataError, KdcError
-from kdc.readers import text
+from kdc.readers import text, zones
 from kdc.readers.rows import fault, note
+from kdc.readers.times import NO_DAY, Calendar
 from kdc.records import Conversation, Message
 
-_DATE = r"\d{4}[-/.]\d\d[-/.]\d\d"
+_MONTH = r"[^\W\d]{3,9}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DATE = rf"""(?: \d{{1,4}} [-/.] \d\d? (?: [-/.] \d{{1,4}} | \. )? | \d{{8}}
+    | \d{{4}} [-/\ ] {_MONTH} [-/\ ] \d\d?
+    | {_DAY} [-/\ ] {_MONTH} (?: [-/] \d\d(?:\d\d)? | ,?\ \d{{4}} )?
+    | {_MONTH} \ + {_DAY} (?: ,?\ \d{{4}} )? )"""
 _STAMP = re.compile(
     rf"""\s*[\[(]?
-    (?: (?P<date>{_DATE}) [T\ ]
-      | (?: (?P<month>[^\W\d]{{3,5}}) \.?\ + (?P<day>\d\d?) | \d\d?[-/.]\d\d?[-/.]\d{{2,4}} ) ,?\ )?
+    (?: (?: (?i:mon|tue|wed|thu|fri|sat|sun) [a-z]{{0,6}} ,?\ )?
+        (?P<date>{_DATE}) (?: [T_] | (?<=/\d{{4}}): | ,?\ + (?:at\ |-\ )? | \]\ ?\[ ) )?
     (?P<hour>[01]?\d|2[0-3]) : (?P<minute>[0-5]\d) (?: : (?P<second>[0-5]\d) (?:[.,]\d+)? )?
-    (?: \s? (?P<half>[AaPp])[Mm]\b )? (?: Z | [+-]\d\d:?\d\d )? [\])]?""",
+    (?: \s? (?P<half>[AaPp]) (?: [Mm]\b | \.[Mm]\. ) )?
+    (?P<zone> Z | \ ? (?:GMT|UTC)? [+-]\d\d?(?::?\d\d)? (?![\w-]) | \ [A-Z]{{2,5}} (?= [\])\t] | \ [<\d] ) )?
+    (?: ,?\ (?P<later> \d{{4}} | {_DATE} ) (?= [\])\t] | \ < ) )? [\])]?""",
     re.VERBOSE,
 )
+_YEAR = re.compile(r"\d{4}|[-/.]\w+[-/.]\d")
 _SYSTEM = re.compile(r"\s*(?:===|\*\*\*+|-!-|---?|-->|<--|=!=)(?:\s|$)(.*)")
 # HexChat starts events as it does actions, with a star and a tab, so only their words tell them apart.
 _EVENT = re.compile(
@@ -38,7 +48,6 @@ _EVENT = re.compile(
 _NEW_DAY = re.compile(
     r"(?:--- (?:Log opened|Day changed)|\*{4} BEGIN LOGGING AT) \S+ (\S+) +(\d\d?) (?:[\d:]{8} )?(\d{4})\s*$"
 )
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPEECH = (
     re.compile(r"\s*<[ @+%~&]?([^<>]{1,100}?)(?::[@+]?[#&][^<> ]*)?>(.*)"),  # irssi may add the channel.
     re.compile(r"\s*\*\s+(\S+)(.*)"),  # An action.
@@ -46,7 +55,7 @@ _SPEECH = (
     re.compile(r"\s*\(([^\s/]{1,100})/#\S+\)(.*)"),  # Said to the channel's operators.
     re.compile(r"\t[@+%~&]?([^\s]+)\t(.*)"),  # WeeChat's columns.
 )
-_NAME_AND_COLON = re.compile(r"\s+([^\s:]{1,100}(?: [^\s:]{1,100}){0,2}):(\s.*|$)")
+_NAME_AND_COLON = re.compile(r"\s+(?:- )?([^\s:]{1,100}(?: [^\s:]{1,100}){0,2}):(\s.*|$)")
 _COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]|\x1b\[[\d;]*m")
 _NAME = re.compile(r"(\.ascii|\.raw)?(\.txt|\.log|\.weechatlog)?(\.gz)?$", re.IGNORECASE)
 
@@ -54,11 +63,12 @@ _NAME = re.compile(r"(\.ascii|\.raw)?(\.txt|\.log|\.weechatlog)?(\.gz)?$", re.IG
 class _Clock:
     """Turns the stamps of a log into times that never go back."""
 
-    def __init__(self, name: str) -> None:
-        self.midnight = datetime(2000, 1, 1)
-        if day := re.search(_DATE, name):
-            with suppress(ValueError):
-                self.midnight = _day(day[0])
+    def __init__(self, name: str, calendar: Calendar) -> None:
+        self.calendar, self.midnight, self.date = calendar, NO_DAY, ""
+        self.day = NO_DAY  # What `date` was read as.
+        if day := re.search(r"\d{4}[-.]\d\d[-.]\d\d|(?<!\d)(?:19|20)\d{6}(?!\d)", name):
+            with suppress(KdcError):
+                self.turn_to(day[0])
         self.now: datetime | None = None
         self.hours = 12  # On its dial, until a stamp shows that there are 24.
 
@@ -68,32 +78,48 @@ class _Clock:
             hour = hour % 12 + (12 if stamp["half"] in "Pp" else 0)
         if stamp["half"] or hour > 12:
             self.hours = 24
-        if stamp["date"]:
-            self.midnight = _day(stamp["date"])
-        dated = stamp["date"] or (stamp["month"] and self.turn_to(stamp["month"], stamp["day"]))
+        if date := _date(stamp):
+            self.turn_to(date)
         shown = timedelta(hours=hour, minutes=int(stamp["minute"]), seconds=int(stamp["second"] or 0))
-        last = self.now or self.midnight
+        if stamp["zone"] and (zone := zones.split(stamp["zone"])[1]):
+            shown -= zone.utcoffset(self.midnight + shown) or timedelta()
+        time = self.midnight + shown
         # An hour back or less is a late line or the end of summer time. More is the clock coming round.
-        if not dated and self.midnight + shown < last - timedelta(hours=1):
+        if not date and self.now and time < self.now - timedelta(hours=1):
             self.midnight += timedelta(hours=self.hours)
-        self.now = max(last, self.midnight + shown)
+        self.now = max(self.now or datetime.min, self.midnight + shown)
 
-    def turn_to(self, month: str, day: str, year: str | None = None) -> bool:
-        """Go to a day, if it can be read: months are named in the language of whoever kept the log."""
+    def turn_to(self, date: str) -> None:
         self.hours = 24
+        if date != self.date:
+            self.date, self.day = date, self._day(date)
+        self.midnight = self.day
+
+    def _day(self, date: str) -> datetime:
+        last = self.midnight
         try:
-            number = _MONTHS.index(month.lower()) + 1
-            # The month before is a late line. Any other is still to come, perhaps in the next year.
-            ahead = (number - self.midnight.month + 1) % 12 - 1
-            guess = self.midnight.year + (self.midnight.month + ahead - 1) // 12
-            self.midnight = datetime(int(year or guess), number, int(day))
-        except ValueError:
-            return False
-        return True
+            day = self.calendar.moment(date) or last
+        except KdcError:
+            if not (number := re.fullmatch(rf"{_MONTH} +([12]\d|3[01]|0?[1-9])(?: \d{{4}})?", date)):
+                raise
+            # The month is in a language that is not known, so go on to the next day with this number.
+            days = (last + timedelta(days) for days in range(62))
+            return next(day for day in days if day.day == int(number[1]))
+        if _YEAR.search(date):
+            return day
+        # The month before is a late line. Any other is still to come, perhaps in the next year.
+        ahead = (day.month - last.month + 1) % 12 - 1 if self.date else day.month - 1
+        return day.replace(year=last.year + (last.month + ahead - 1) // 12, day=1) + timedelta(day.day - 1)
 
 
-def _day(date: str) -> datetime:
-    return datetime(int(date[:4]), int(date[5:7]), int(date[8:]))
+def _date(stamp: re.Match[str]) -> str:
+    """The date may stand before the clock time or after it, or around it as in `Mar 01 10:00 2026`."""
+    date, later = stamp["date"], stamp["later"]
+    return f"{date} {later}" if date and later else date or later or ""
+
+
+def _dates(lines: Iterable[str]) -> Iterator[str]:
+    return (_date(stamp) for line in lines if (stamp := _STAMP.match(_plain(line))))
 
 
 def is_log(path: Path, head: list[str]) -> bool:
@@ -113,8 +139,8 @@ def _is_line(line: str) -> bool:
 
 
 def _speech(rest: str, stamp: re.Match[str] | None) -> re.Match[str] | None:
-    """`ann: hi` counts only after a stamp with a date or brackets, as `10:00 alarm: on` may be a request."""
-    marked = stamp and (stamp["date"] or stamp[0].endswith("]"))
+    """`ann: hi` counts only after a stamp with a year or brackets, as `10:00 alarm: on` may be a request."""
+    marked = stamp and (stamp[0].endswith("]") or _YEAR.search(_date(stamp)))
     patterns = (*_SPEECH, _NAME_AND_COLON) if marked else _SPEECH
     return next(filter(None, (pattern.match(rest) for pattern in patterns)), None)
 
@@ -130,7 +156,9 @@ def refusing_logs(path: Path, lines: Iterable[str]) -> Iterator[str]:
 
 def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
     """A message a line, as it arrives. A line without a stamp takes the time of the one before."""
-    clock, unknown = _Clock(path.name), 0
+    lines, unknown = tee(lines, 1)[0], 0
+    # Stdin may be live, so its later dates cannot be waited for.
+    clock = _Clock(path.name, Calendar(lambda: () if path == text.STDIN else _dates(tee(lines)[1])))
     for number, coloured in enumerate(lines, 1):
         line = _plain(coloured)
         try:
@@ -138,7 +166,7 @@ def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
                 clock.read(stamp)
                 line = line[stamp.end() :]
             elif day := _NEW_DAY.match(line):
-                clock.turn_to(*day.groups())
+                clock.turn_to(" ".join(day.groups()))
             if system := _SYSTEM.match(line) or _EVENT.match(line):
                 message = Message(system[1], time=clock.now, role="system")
             elif speech := _speech(line, stamp):
@@ -146,10 +174,12 @@ def messages(path: Path, lines: Iterable[str]) -> Iterator[Message]:
             else:
                 message = Message(line, time=clock.now, role="system")
                 unknown += bool(message.text)
+        except DataError:
+            raise
         except KdcError as error:
             raise fault(path, number, error) from None
-        except ValueError as error:
-            raise fault(path, number, f"has a date that does not exist ({error}); mend it") from None
+        except (ValueError, OverflowError) as error:
+            raise fault(path, number, f"has a time that does not exist ({error}); mend it") from None
         yield message
     note(path, unknown, "lines not in the form `[10:00] <nick> text`, kept as system lines")
 

@@ -1,5 +1,6 @@
 """OpenAI-style `messages`: reading them, and writing a trimmed conversation back."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,13 @@ from kdc.records import SYSTEM_ROLES, Conversation, Message
 _MEDIA = ("image_url", "input_audio", "file", "image", "input_image", "input_file")
 _OWN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight"}
 _OWN_KEYS |= {"annotations", "audio", "reasoning_content"}  # On a response that was appended as it came.
+# What is known to hold no tool call or result that `_calls` would miss.
+_RESULT_ROLES = ("tool", "function")
+_SAFE_ROLES = (*SYSTEM_ROLES, *_RESULT_ROLES, "user", "assistant", "human", "ai", "model")
+_SAFE_PARTS = (*_MEDIA, "text", "input_text", "output_text", "refusal", "thinking", "reasoning", "document")
+_SAFE_KEYS = _OWN_KEYS | {"metadata", "cache_control", "images", "reasoning_details"}
+_TOOL_KEY = re.compile("tool|call|function", re.IGNORECASE)
+_TOOL_TAG = re.compile(r"\s*<(?:tool_(?:response|result)|function_results)>")
 
 
 def is_message(row: Any) -> bool:
@@ -47,7 +55,7 @@ def trim(conversation: Conversation, keep: Iterable[int]) -> Any:
     """The conversation in the shape in which it came, with only the messages at `keep`.
 
     The last message and the system and developer messages always stay. A tool call and all its results
-    stay or go together, as the API refuses one without the other.
+    stay or go together, as the API refuses one without the other. Other ways of writing calls are refused.
     """
     source = conversation.source
     if source is None:
@@ -56,6 +64,12 @@ def trim(conversation: Conversation, keep: Iterable[int]) -> Any:
         )
     entries = _entries(source)
     calls = _calls(entries)
+    for index, entry in enumerate(entries):
+        if unknown := _unknown(entry, index in calls):
+            raise KdcError(
+                f"cannot trim: message {index} has {unknown}, so a tool call might lose its result. "
+                "Give the messages as OpenAI's Chat Completions API has them, with `tool_calls`"
+            )
     kept = {
         *keep,
         len(entries) - 1,
@@ -64,6 +78,31 @@ def trim(conversation: Conversation, keep: Iterable[int]) -> Any:
     exchanges = {calls.get(index, index) for index in kept}
     messages = [entry for index, entry in enumerate(entries) if calls.get(index, index) in exchanges]
     return {**source, key_of(source, "messages"): messages} if isinstance(source, Mapping) else messages
+
+
+def _unknown(entry: Any, has_call: bool) -> str | None:
+    """Anything in a message that may be another format's tool call or result."""
+    if entry["role"] not in _SAFE_ROLES:
+        return f"the role {entry['role'][:40]!r}"
+    for key, value in entry.items():
+        if value and key not in _SAFE_KEYS and (isinstance(value, Mapping | list) or _TOOL_KEY.search(key)):
+            return f"the key {key[:40]!r}"
+    if entry["role"] in _RESULT_ROLES:
+        return None if has_call else "a result that matches no earlier call"
+    for part in _parts(entry):
+        if isinstance(part, str) and _TOOL_TAG.match(part):
+            return "a tool's result in its text"
+        if isinstance(part, Mapping):
+            # Bedrock and Gemini name the kind of a part by its key.
+            for kind in [part["type"]] if isinstance(part.get("type"), str) else part:
+                if kind not in _SAFE_PARTS:
+                    return f"a part of the kind {kind[:40]!r}"
+    return None
+
+
+def _parts(entry: Any) -> Any:
+    content = entry.get("content")
+    return content if isinstance(content, list | tuple) else [content]
 
 
 def _entries(source: Any) -> Any:
@@ -90,12 +129,11 @@ def _calls(entries: Any) -> dict[int, int]:
 
 def _text(entry: Any) -> str:
     """What was said, and each call's name and arguments. Images, sound and files have no text."""
-    content = entry.get("content")
-    parts = content if isinstance(content, list | tuple) else [content]
-    words = [*map(_part_text, parts), entry.get("refusal") or ""]
-    calls = [call.get("function") or call["custom"] for call in entry.get("tool_calls") or ()]
+    words = [*map(_part_text, _parts(entry)), entry.get("refusal") or ""]
+    # LangChain has the name and `args` in the call itself.
+    calls = [call.get("function") or call.get("custom") or call for call in entry.get("tool_calls") or ()]
     for call in filter(None, [*calls, entry.get("function_call")]):
-        words += [call["name"], str(call.get("arguments") or call.get("input") or "")]
+        words += [call["name"], str(call.get("arguments") or call.get("input") or call.get("args") or "")]
     return " ".join(filter(None, words))
 
 

@@ -1,5 +1,6 @@
 """Slack exports: a folder a channel, a JSON file a day, and lists that name each user and channel."""
 
+import html
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any
 from kdc.errors import DataError
 from kdc.readers import archives, json_files, text
 from kdc.readers.rows import Row, note, reading
+from kdc.readers.speakers import Speakers
 from kdc.readers.times import moment
 from kdc.records import Conversation, Message
 
@@ -16,8 +18,21 @@ DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _NAMES = ("users.json", "org_users.json", "channels.json", "groups.json")
 _EDITS = ("message_changed", "message_deleted", "message_replied")
 # Slack keeps adding subtypes for its own notices, so it is those of speech that are listed.
-_SPOKEN = re.compile(r"|(bot|me)_message|(thread|reply)_broadcast|file_(share|comment)|slackbot_response")
+_SPOKEN = re.compile(
+    r"|(bot|me)_message|(thread|reply)_broadcast|file_(share|comment)|slackbot_response|assistant_app_thread"
+)
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
+_NOT_SHOWN = "This content can't be displayed."  # Slack's own text for a message of blocks alone.
+# Where blocks and attachments have words, in reading order.
+_PARTS = ("pretext", "title", "text", "value", "fields", "elements", "rows", "blocks")
+_RUNS = ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
+_RUN_MARKUP = {
+    "user": "<@{user_id}>",
+    "channel": "<#{channel_id}>",
+    "usergroup": "<!subteam^{usergroup_id}>",
+    "broadcast": "<!{range}>",
+    "emoji": ":{name}:",
+}
 _KIND = "a Slack export"
 
 
@@ -81,31 +96,57 @@ def channel(path: Path, posts: list[Any], listed: Mapping[str, str], name: str |
         note(path, len(posts) - len(sent), "records of edits and repeats, skipped")
         names = {post["user"]: post["user_profile"].get("name") for post in posts if post.get("user_profile")}
         names.update(listed)
-        return Conversation(tuple(_message(sent[ts], names) for ts in sorted(sent, key=float)), name)
+        speakers = Speakers()
+        return Conversation(
+            tuple(_message(sent[ts], names, speakers) for ts in sorted(sent, key=float)), name
+        )
 
 
-def _message(post: Any, names: Mapping[str, str]) -> Message:
+def _message(post: Any, names: Mapping[str, str], speakers: Speakers) -> Message:
     time, thread = moment(float(post["ts"])), post.get("thread_ts")
     if comment := post.get("comment"):  # On a file. The post around it has no author.
         post = {"user": comment.get("user"), "text": comment.get("comment")}
-    words = _MARKUP.sub(lambda markup: _shown(names, *markup.groups()), _written(post))
+    key = post.get("user") or post.get("bot_id")
+    bot = post.get("username") or (post.get("bot_profile") or {}).get("name")
+    speaker = speakers.name(key, names.get(key) or post.get("user") or bot or key)
+    words = _MARKUP.sub(lambda markup: _shown(names, speakers, *markup.groups()), _written(post))
     words = words.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")  # The only three escaped.
     if not _SPOKEN.fullmatch(post.get("subtype") or ""):
         return Message(words, time=time, thread=thread, role="system")
-    bot = post.get("username") or (post.get("bot_profile") or {}).get("name") or post.get("bot_id")
-    return Message(words, names.get(post.get("user")) or post.get("user") or bot, time, thread=thread)
+    return Message(words, speaker, time, thread=thread)
 
 
 def _written(post: Any) -> str:
     """An app may put all that it says in blocks or attachments."""
-    blocks = (item["text"]["text"] for item in post.get("blocks") or () if isinstance(item.get("text"), dict))
-    attached = (item.get("text") or item.get("fallback") or "" for item in post.get("attachments") or ())
-    return post.get("text") or " ".join([*blocks, *attached])
+    if post.get("text") and post["text"] != _NOT_SHOWN:
+        return post["text"]
+    return _markup([post.get("blocks"), post.get("attachments")])
 
 
-def _shown(names: Mapping[str, str], mark: str, target: str, label: str | None) -> str:
+def _markup(node: Any) -> str:
+    """Blocks and attachments, written as a message's `text` would be. Buttons are no part of it."""
+    if isinstance(node, list):
+        return " ".join(filter(None, map(_markup, node)))
+    if not isinstance(node, Mapping):
+        return "" if node is None else str(node)
+    if node.get("type") in _RUNS:
+        return "".join(map(_run, node["elements"]))
+    if node.get("type") in ("actions", "context_actions", "button"):
+        return ""
+    return _markup([node.get(key) for key in _PARTS]) or node.get("fallback") or ""
+
+
+def _run(run: Any) -> str:
+    if run.get("type") in _RUN_MARKUP:
+        return _RUN_MARKUP[run["type"]].format_map(run)
+    return html.escape(run.get("text") or run.get("url") or run.get("fallback") or "", quote=False)
+
+
+def _shown(names: Mapping[str, str], speakers: Speakers, mark: str, target: str, label: str | None) -> str:
     """`<@user>`, `<#channel>`, `<!here>`, `<!subteam^id>`, `<!date^...>` or a link, with any `|label`."""
-    if mark in ("@", "#"):
+    if mark == "@":
+        return mark + (speakers.name(target, names.get(target)) or label or target)
+    if mark == "#":
         return mark + (names.get(target) or label or target)
     if mark == "!" and not target.startswith("date^"):
         return "@" + (label or target.removeprefix("subteam^")).removeprefix("@")

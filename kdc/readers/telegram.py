@@ -10,6 +10,12 @@ from kdc.readers.times import moment
 from kdc.records import Message
 
 _LISTS = ("chats", "left_chats")
+# Where a message has words: its own, or those of a rich message, poll, checklist, place, game or invoice.
+_CONTENT = ("text", "rich_message", "poll", "todo_list", "place_name", "address", "sticker_emoji",
+            "game_title", "game_description", "invoice_information")  # fmt: skip
+# What these hold, in reading order. Runs of styled text follow each other without a space.
+_RUNS = ("question", "title", "text", "source", "formula", "description")
+_BLOCKS = ("answers", "block", "blocks", "items", "articles", "rows", "cells", "caption", "credit")
 
 
 def is_export(document: Any) -> bool:
@@ -32,10 +38,7 @@ def rows(path: Path, document: Any) -> Iterator[Row]:
 
 
 def _post(entry: Any, topics: set[int]) -> Post:
-    parts = entry.get("text") or ""
-    words = (
-        parts if isinstance(parts, str) else "".join(p if isinstance(p, str) else p["text"] for p in parts)
-    )
+    words = " ".join(_words(entry[key]) for key in _CONTENT if key in entry)
     time = moment(entry.get("date_unixtime") or entry.get("date"))
     if entry["type"] != "message":
         notice = f"{entry.get('actor') or ''} {entry.get('action', entry['type']).replace('_', ' ')} {words}"
@@ -45,4 +48,12 @@ def _post(entry: Any, topics: set[int]) -> Post:
     if reply_to in topics or entry.get("reply_to_peer_id"):
         reply_to = None
     speaker = entry.get("from") or entry.get("from_id")
-    return Post(Message(words or entry.get("sticker_emoji", ""), speaker, time), entry["id"], reply_to)
+    return Post(Message(words, speaker, time), entry["id"], reply_to, speaker_id=entry.get("from_id"))
+
+
+def _words(node: Any, between: str = "") -> str:
+    if isinstance(node, list):
+        return between.join(map(_words, node))
+    if not isinstance(node, Mapping):
+        return node or ""
+    return " ".join(_words(node[key], " " * (key in _BLOCKS)) for key in (*_RUNS, *_BLOCKS) if key in node)

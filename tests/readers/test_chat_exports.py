@@ -239,3 +239,175 @@ def test_a_conversations_keys_match_in_any_case():
     [chat] = read_conversations([{"Messages": [{"role": "user", "content": word} for word in "ab"]}])
     assert trim(chat, []) == {"Messages": [{"role": "user", "content": "b"}]}
     assert read_records([{"text": "hi", "Messages": 3}]) == [Utterance("hi")]
+
+
+def test_telegram_keeps_namesakes_apart(write):
+    people = [("Alex", 1), ("Alex ", 2), ("Alex (2)", 3), ("Alex", 1), ("Alex", 4), ("Alex", 2)]
+    messages = [
+        {"id": key, "type": "message", "date": "2026-03-01T10:00:00", "from": name, "from_id": f"user{user}"}
+        for key, (name, user) in enumerate(people)
+    ]
+    [chat] = read_conversations(write("result.json", {"messages": messages}))
+    assert column(chat, "speaker") == ["Alex", "Alex (2)", "Alex (2) (2)", "Alex", "Alex (3)", "Alex (2)"]
+
+
+def plain(words):
+    return {"type": "plain", "text": words}
+
+
+RICH = [
+    {"type": "heading", "level": 1, "text": plain("Disk")},
+    {
+        "type": "paragraph",
+        "text": {"type": "concat", "text": [plain("d"), {"type": "bold", "text": plain("f")}]},
+    },
+    {"type": "divider"},
+    {"type": "list", "items": [{"content": "text", "text": plain("a")}, {"blocks": [{"formula": "x^2"}]}]},
+    {
+        "type": "table",
+        "title": plain("Sizes"),
+        "rows": [{"cells": [{"text": plain("1")}, {"text": plain("2")}]}],
+    },
+    {"type": "photo", "photo": "a.jpg", "caption": {"text": plain("chart"), "credit": {"type": "empty"}}},
+]
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ({"rich_message": {"rtl": False, "blocks": RICH}}, "Disk df a x^2 Sizes 1 2 chart"),
+        (
+            {"poll": {"question": ["lun", plain("ch?")], "answers": [{"text": "yes"}, {"text": "no"}]}},
+            "lunch? yes no",
+        ),
+        ({"todo_list": {"title": "Trip", "answers": [{"text": "pack", "id": 1}]}}, "Trip pack"),
+        ({"place_name": "Cafe", "address": "Main St"}, "Cafe Main St"),
+        ({"invoice_information": {"title": "Pro", "description": "a year", "amount": 5}}, "Pro a year"),
+        ({"text": "", "sticker_emoji": "👍", "file": "a.webp"}, "👍"),
+    ],
+)
+def test_telegram_messages_without_plain_text(write, content, text):
+    entry = {"id": 1, "type": "message", "date": "2026-03-01T10:00:00", **content}
+    assert column(read_conversations(write("result.json", {"messages": [entry]}))[0], "text") == [text]
+
+
+def test_slack_keeps_namesakes_apart_also_in_mentions(write):
+    posts = [
+        {"user": "U1", "user_profile": {"name": "alex"}, "text": "a"},
+        {"user": "U2", "user_profile": {"name": "alex"}, "text": "<@U1>"},
+        {"bot_id": "B1", "username": "alex", "subtype": "bot_message", "text": "<@U2>"},
+    ]
+    day = [{"type": "message", "ts": f"{ts}.0", **post} for ts, post in enumerate(posts, 60)]
+    [chat] = read_conversations(write("a.json", day))
+    assert column(chat, "speaker") == ["alex", "alex (2)", "alex (3)"]
+    assert column(chat, "text") == ["a", "@alex", "@alex (2)"]
+
+
+def test_slack_history_is_read_oldest_first_without_markup(write):
+    posts = [
+        {"type": "message", "user": "U2", "text": "<@U1> df &amp; du", "ts": "70.0", "thread_ts": "60.0"},
+        {"type": "message", "user": "U1", "text": "full", "ts": "60.0", "subtype": "assistant_app_thread"},
+    ]
+    [chat] = read_conversations(write("a.json", {"ok": True, "messages": posts, "has_more": False}))
+    assert (column(chat, "speaker"), column(chat, "text")) == (["U1", "U2"], ["full", "@U1 df & du"])
+
+
+def test_slack_blocks_of_every_kind_have_text(write):
+    runs = [
+        {"type": "user", "user_id": "U1"},
+        {"type": "text", "text": " <b> fa"},
+        {"type": "text", "text": "iled ", "style": {"bold": True}},
+        {"type": "link", "url": "https://a.b"},
+        {"type": "emoji", "name": "x"},
+    ]
+    section = {"type": "rich_text_section", "elements": runs}
+    blocks = [
+        {"type": "rich_text", "elements": [{"type": "rich_text_list", "elements": [section]}]},
+        {"type": "section", "fields": [{"type": "mrkdwn", "text": "<!here>"}]},
+        {"type": "markdown", "text": "md"},
+        {"type": "context", "elements": [{"type": "plain_text", "text": "note"}]},
+        {"type": "table", "rows": [[{"type": "raw_text", "text": "cell"}]]},
+        {"type": "actions", "elements": [{"type": "button", "text": {"text": "Retry"}}]},
+    ]
+    attached = [{"title": "Job", "fields": [{"title": "Took", "value": "5 s"}], "fallback": "again"}]
+    post = {"type": "message", "ts": "60.0", "text": "", "blocks": blocks, "attachments": attached}
+    [chat] = read_conversations(write("a.json", [post]))
+    assert column(chat, "text") == ["@U1 <b> failed https://a.b:x: @here md note cell Job Took 5 s"]
+
+
+def test_discord_keeps_namesakes_apart_and_reads_all_of_an_embed(write):
+    first, second = ({"id": key, "name": "Deleted User"} for key in "12")
+    embed = {"title": "", "fields": [{"name": "Disk", "value": "full"}], "footer": {"text": "now"}}
+    posts = [
+        {"author": first, "content": "", "stickers": [{"name": "Wave"}]},
+        {"author": second, "forwardedMessage": {"content": "", "embeds": [embed]}},
+        {"author": first, "content": "<@2>hi", "mentions": [second]},
+    ]
+    usual = {"id": "1", "type": "Default", "timestamp": "2026-03-01T10:00:00+00:00"}
+    export = {"guild": {}, "channel": {}, "messages": [usual | post for post in posts]}
+    [chat] = read_conversations(write("a.json", export))
+    assert column(chat, "speaker") == ["Deleted User", "Deleted User (2)", "Deleted User"]
+    assert column(chat, "text") == ["Wave", "Disk full now", "@Deleted User (2)hi"]
+
+
+def test_a_table_keeps_namesakes_apart_by_their_ids(write):
+    [chat] = read_conversations(write("a.csv", "AuthorID,Author,Content\n1,Al,a\n2,Al,b\n1,Al,c"))
+    assert column(chat, "speaker") == ["Al", "Al (2)", "Al"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("id,text,reply_to\n1.21235E+18,a,\n1.21235E+18,b,1.21235E+18", "ids repeat.*rounded"),
+        ("id,text,reply_to\n1212345678901230000,a,\n1212345678901230000,b,5", "ids repeat.*rounded"),
+        ("id,text,reply_to\n1,a,\n1,b,\n2,c,1", "ids repeat.*conversation=NAME"),
+        ("id;text;reply_to\n1,21235E+18;a;\n1,21236E+18;b;1,21235E+18", "id 1,21235E.18 .* rounded"),
+        ("id,text,reply_to\n1212345678901234567,a,\n7,b,1.2123456789012346e+18", "reply_to .* rounded"),
+        ("chat,text\n1.21235E+18,a", "line 2: the conversation .* rounded"),
+        ("thread,text\n1.21235E+18,a", "thread .* rounded"),
+        ("user,text\n1.21235E+18,a", "speaker .* rounded"),
+    ],
+)
+def test_ids_that_repeat_or_were_rounded_are_refused(write, rows, message):
+    with pytest.raises(DataError, match=message):
+        read_conversations(write("a.csv", rows))
+
+
+def test_a_long_id_that_a_data_frame_made_a_float_is_refused():
+    key = 1212345678901234567
+    with pytest.raises(DataError, match="rounded"):
+        read_conversations([{"id": key, "text": "a"}, {"id": 2, "text": "b", "reply_to": float(key)}])
+
+
+def test_ids_may_repeat_where_no_reply_is_in_doubt(write):
+    assert len(read_conversations(write("a.csv", "id,text\n1E+18,a\n1E+18,b"))[0].messages) == 2
+    [chat] = read_conversations(write("b.csv", "id,text,reply_to\n1,a,\n1,a,\n2,b,1"))
+    assert column(chat, "parents") == [None, None, (1,)]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *(f'{{"text": "a", "{key}": DEEP}}' for key in ("id", "reply_to", "chat", "parents", "time", "date")),
+        '{"id": DEEP, "messages": [{"text": "a"}]}',
+        '{"role": "assistant", "function_call": {"name": "f", "arguments": DEEP}}',
+        '{"type": "message", "ts": "1.0", "blocks": DEEP}',
+        '{"messages": [{"id": 1, "type": "message", "date": "2026-03-01", "text": DEEP}]}',
+    ],
+)
+def test_deeply_nested_json_is_refused(write, row):
+    with pytest.raises(DataError):
+        read_conversations(write("a.json", row.replace("DEEP", "[" * 1000 + "]" * 1000)))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["user,text,likes\nann,a,2\nTotal,,2", "text,user\na,ann\nTotal,", "time,user,text\n,ann,a\nTOTAL:,,"],
+)
+def test_a_row_of_totals_is_no_message(write, rows):
+    assert read_conversations(write("a.csv", rows)) == [Conversation([Message("a", "ann")])]
+
+
+def test_total_may_be_said_or_be_a_name(write):
+    for rows in ("text,user\ntotal,7", "user,text\nTotal,5", "text\ntotal"):
+        assert len(read_conversations(write("a.csv", rows))[0].messages) == 1

@@ -185,3 +185,67 @@ def test_no_break_spaces_and_either_spelling_of_an_accent_read_like_a_clean_log(
         "chat.log", "[2026-03-01 10:00] Zoë: hi\n[2026-03-01\xa010:02]\xa0Zoe\u0308:\xa0me\xa0again\n"
     )
     assert read_conversations(log)[0].messages[1] == Message("me again", "Zoë", datetime(2026, 3, 1, 10, 2))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "[%d.%m.%Y %H:%M:%S] <a> b",
+        "[%d.%m.%y %H:%M] <a> b",
+        "[%d/%m/%Y, %H:%M:%S] a: b",
+        "%m/%d/%y, %I:%M\u202f%p - a: b",
+        "[%d-%m-%Y %H:%M] <a> b",
+        "[%y-%m-%d %H:%M] <a> b",
+        "[%y/%m/%d %H:%M] <a> b",
+        "[%d-%m-%y %H:%M] <a> b",
+        "[%Y/%m/%d %H:%M] <a> b",
+        "[%Y%m%d %H:%M] <a> b",
+        "[%Y-%b-%d %H:%M] <a> b",
+        "[%d-%b-%y %H:%M] <a> b",
+        "[%d/%b/%Y:%H:%M:%S +0000] <a> b",
+        "%d %B %Y %H:%M <a> b",
+        "[%b %d, %Y %I:%M %p] <a> b",
+        "[%a, %d %b %Y %H:%M:%S GMT] <a> b",
+        "[%a %b %d %H:%M:%S %Y] <a> b",
+        "[%a %b %d %H:%M:%S UTC %Y] <a> b",
+        "[%H:%M %d.%m.%Y] <a> b",
+        "[%Y-%m-%d] [%H:%M] <a> b",
+        "[%d/%m %H:%M] <a> b",
+        "[%d.%m. %H:%M] <a> b",
+        "%d %b %H:%M <a> b",
+    ],
+)
+def test_dates_in_every_usual_order(write, form):
+    times = [datetime(2026, 3, day, hour, 5) for day, hour in ((1, 10), (9, 10), (9, 14), (13, 9))]
+    name = "a.log" if "%y" in form.lower() else "2026-02-28.log"
+    [log] = read_conversations(write(name, "\n".join(f"{time:{form}}" for time in times)))
+    assert log.messages == tuple(Message("b", "a", time) for time in times)
+
+
+@pytest.mark.parametrize(
+    ("dates", "message"),
+    [
+        (["01/03/2026", "09/03/2026"], "line 1: .*day or the month first"),
+        (["26-03-01"], "line 1: .*the year, the day or the month first"),
+        (["13/03/2026", "03/14/2026"], "line 2: .*unlike the other dates"),
+        (["2026-02-30"], "line 1: cannot read the time '2026-02-30'"),
+    ],
+)
+def test_a_date_in_doubt_is_refused(write, dates, message):
+    with pytest.raises(DataError, match=message):
+        read_conversations(write("a.log", "\n".join(f"[{date} 10:00] <a> b" for date in dates)))
+
+
+def test_a_live_log_does_not_wait_for_a_later_date(pipe):
+    waiting = pipe("[01.03.2026 10:00] <a> b", "[13.03.2026 10:00] <a> b")
+    assert (next(iter_messages("-")).time, len(waiting)) == (datetime(2026, 3, 1, 10), 1)
+
+
+def test_zones_count_so_a_change_to_summer_time_is_no_gap():
+    assert minutes(["2026-03-29T01:59+01:00", "2026-03-29 03:00 CEST", "2026-03-29 01:01 UTC"]) == [0, 1, 2]
+    assert minutes(["00:30 +0100", "23:59 +0100", "00:01 +0100"]) == [0, 1409, 1411]
+
+
+@pytest.mark.parametrize("month", ["okt", "paź"])
+def test_days_count_whatever_the_language_of_the_month(month):
+    assert minutes([f"{month} 01 10:00", f"{month} 09 10:00"]) == [0, 8 * 24 * 60]

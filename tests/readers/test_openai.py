@@ -76,3 +76,41 @@ def test_a_result_may_be_any_value_and_name_no_call(content, text):
     [chat] = read_conversations(source)
     assert (chat.messages[1].text, chat.messages[1].parents) == (text, (0,))
     assert trim(chat, [1]) == source
+
+
+def part(role, content):
+    return {"role": role, "content": [content]}
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        (part("assistant", {"type": "tool_use", "id": "t", "name": "f", "input": {}}), "'tool_use'"),
+        (part("user", {"type": "tool_result", "tool_use_id": "t", "content": "1"}), "'tool_result'"),
+        (part("user", {"toolResult": {"toolUseId": "t", "content": [{"text": "1"}]}}), "'toolResult'"),
+        (part("assistant", {"type": "tool-call", "toolCallId": "t", "toolName": "f"}), "'tool-call'"),
+        (part("model", {"functionCall": {"name": "f", "args": {}}}), "'functionCall'"),
+        (part("user", "<tool_response>1</tool_response>"), "result in its text"),
+        ({"role": "model", "content": "", "parts": [{"functionCall": {"name": "f"}}]}, "'parts'"),
+        ({"role": "assistant", "content": "", "toolCalls": [{"id": "t"}]}, "'toolCalls'"),
+        ({"role": "ai", "content": "", "additional_kwargs": {"tool_calls": CALLS}}, "'additional_kwargs'"),
+        ({"role": "user", "content": "1", "call_id": "t"}, "'call_id'"),
+        ({"role": "observation", "content": "1"}, "'observation'"),
+        ({"role": "tool", "content": "1", "tool_call_id": "t"}, "no earlier call"),
+        ({"role": "function", "content": "1", "name": "f"}, "no earlier call"),
+    ],
+)
+def test_trimming_refuses_tool_calls_that_it_cannot_keep_whole(entry, cause):
+    [chat] = read_conversations([{"messages": [MESSAGES[1], entry, MESSAGES[-1]]}])
+    with pytest.raises(KdcError, match=f"cannot trim: message 1 has .*{cause}"):
+        trim(chat, [1])
+
+
+def test_trimming_takes_plain_extras_and_langchains_calls():
+    source = [
+        part("user", {"text": "rain?"}) | {"id": "m1", "metadata": {"page": 1}, "toolInvocations": []},
+        {"role": "assistant", "content": "", "tool_calls": [{"name": "sky", "args": {"at": 1}, "id": "a"}]},
+        {"role": "tool", "tool_call_id": "a", "content": {"type": "dry"}},
+    ]
+    [chat] = read_conversations([{"messages": source}])
+    assert (chat.messages[1].text, trim(chat, [])) == ("sky {'at': 1}", {"messages": source[1:]})
