@@ -45,6 +45,7 @@ _YAML = (".yml", ".yaml")
 _RASA_PROJECT = ("config.yml", "config.yaml", "domain.yml", "domain.yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"""(?=[\[{])[\[\s]*+(\{\s*+'?)?("|(?<=')|[\]}\s]*$)""")
+_FENCE = re.compile(r"```\w*\s*")
 LOGS = (".txt", ".log", ".weechatlog")
 _TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -71,11 +72,20 @@ def _file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: b
         return _BINARY[suffix](path, columns)
     if suffix in _OTHER_SHEETS:
         raise DataError(path, f"kdc does not read {suffix} files; save it as .xlsx or CSV")
+    lines = text.lines(path, encoding)
+    if suffix in (*_TABLES, *_YAML):
+        lines = _without_fence(lines)
     if suffix in _YAML:
         from kdc.readers import rasa  # PyYAML is slow to import.
 
-        return rasa.rows(path, text.lines(path, encoding))
-    return text_rows(path, text.lines(path, encoding), columns, keep_blank)
+        return rasa.rows(path, lines)
+    return text_rows(path, lines, columns, keep_blank)
+
+
+def _without_fence(lines: Iterable[str]) -> Iterator[str]:
+    """A file that was pasted from Markdown may keep its code fence, which is read as blank lines."""
+    first, rest = text.first_line(lines)
+    return ("" if _FENCE.fullmatch(line) else line for line in rest) if _FENCE.fullmatch(first) else rest
 
 
 def goes_by_line(first: str, columns: Columns) -> bool:

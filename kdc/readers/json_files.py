@@ -12,13 +12,27 @@ from kdc.limits import MAX_NESTING, TOO_DEEP
 from kdc.readers import text
 from kdc.readers.rows import Row, numbered
 
-# Some versions of Telegram Desktop write a control character as \x0C. An escaped backslash is passed over.
-_HEX_ESCAPE = re.compile(r"\\\\|\\x([01][0-9A-F])")
+_STRING_OR_NAN = re.compile(r'"(?:[^"\\]|\\.)*+"?|NaN')
+_HEX_ESCAPE = re.compile(r"\\\\|\\x([01][0-9A-F])")  # An escaped backslash is passed over.
+
+
+def loads(content: str) -> Any:
+    """Also with Python's NaN for a gap in a data frame, and the `\\x0C` of some Telegram exports."""
+    try:
+        return orjson.loads(content)
+    except orjson.JSONDecodeError:
+        return orjson.loads(_STRING_OR_NAN.sub(_as_standard, content))
+
+
+def _as_standard(token: re.Match[str]) -> str:
+    if token[0] == "NaN":
+        return "null"
+    return _HEX_ESCAPE.sub(lambda escape: f"\\u00{escape[1]}" if escape[1] else escape[0], token[0])
 
 
 def parse(path: Path, content: str, line: int = 1) -> Any:
     try:
-        value = orjson.loads(content)
+        value = loads(content)
     except orjson.JSONDecodeError as error:
         problem = f"is not valid JSON ({error.msg}, at column {error.colno}); mend it there"
         raise DataError(
@@ -51,14 +65,11 @@ def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
     """JSON Lines if the first line is a whole value, or else one document, whose items are rows if a list."""
     first, lines = text.first_line(lines)
     try:
-        whole = orjson.loads(first)
+        whole = loads(first)
     except orjson.JSONDecodeError:
         if first.startswith("{") and first.endswith("}"):  # A broken line: say so without waiting for more.
             return line_rows(path, lines)
-        content = _HEX_ESCAPE.sub(
-            lambda found: f"\\u00{found[1]}" if found[1] else found[0], "\n".join(lines)
-        )
-        return _document_rows(parse(path, content)) if first else iter(())
+        return _document_rows(parse(path, "\n".join(lines))) if first else iter(())
     if isinstance(whole, dict):
         return line_rows(path, lines)
     head, values = text.head(line_rows(path, lines), 2)

@@ -47,7 +47,7 @@ def _rows(first: str, lines: Iterable[str], blanks: int, columns: Columns) -> It
 
 def _is_object(line: str) -> bool:
     try:
-        return isinstance(orjson.loads(line), dict)
+        return isinstance(json_files.loads(line), dict)
     except orjson.JSONDecodeError:
         return False
 

@@ -1,7 +1,8 @@
 """Rows as utterances."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,13 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
 def _utterance(row: Any, columns: Columns) -> Utterance:
     text, label, enabled, history, group = columns.values(row)
     names = () if enabled is None else items(enabled, ",;|\n")
+    name: Callable[[Any], Any] = scalar
     if type(row) is Cells:
-        label, group = _whole(label), group and _whole(group)
+        name = _cached_whole
         if isinstance(enabled, str) and "." in enabled:
             names = list(map(_whole, names))
     words, turns = scalar(text), () if history is None else items(history, "\n")
-    return Utterance("" if words is None else words, scalar(label), names, turns, scalar(group))
+    return Utterance("" if words is None else words, name(label), names, turns, name(group))
 
 
 def _whole(name: Any) -> Any:
@@ -48,3 +50,6 @@ def _whole(name: Any) -> Any:
     if type(name) is not str:
         return scalar(name)
     return found[1] if "." in name and (found := _WHOLE.fullmatch(name)) else name
+
+
+_cached_whole = lru_cache(maxsize=2**14, typed=True)(_whole)

@@ -104,3 +104,9 @@ def test_a_response_of_slack_s_api_is_read_as_slack(write):
     ]
     [chat] = read_conversations(write("history.json", {"ok": True, "messages": sent}))
     assert [message.text for message in chat.messages] == ["1 &", "2 &"]
+
+
+def test_the_gaps_of_a_data_frame_that_python_wrote_are_empty(write):
+    row = {"text": 'NaN is "NaN"', "history": float("nan")}
+    for content in json.dumps(row), json.dumps([row]), [row]:
+        assert read_utterances(write("a.json", content)) == [Utterance('NaN is "NaN"')]

@@ -17,6 +17,7 @@ CSV = 'text,label\n"rain, in Orléans?",sky\na cab,cabs\n'
     ("name", "content"),
     [
         ("a.csv", CSV),
+        ("a.csv", f"```csv\n{CSV}```\n"),
         ("a.csv", CSV.encode("utf-8-sig")),
         ("a.csv", CSV.replace("\n", "\r\n")),
         ("a.csv", CSV.replace("\n", "\r").strip()),
