@@ -1,8 +1,7 @@
 """Rows as utterances."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +35,12 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
 def _utterance(row: Any, columns: Columns) -> Utterance:
     text, label, enabled, history, group = columns.values(row)
     names = () if enabled is None else items(enabled, ",;|\n")
-    name: Callable[[Any], Any] = scalar
     if type(row) is Cells:
-        name = _cached_whole
+        label, group = _whole(label), group and _whole(group)
         if isinstance(enabled, str) and "." in enabled:
             names = list(map(_whole, names))
     words, turns = scalar(text), () if history is None else items(history, "\n")
-    return Utterance("" if words is None else words, name(label), names, turns, name(group))
+    return Utterance("" if words is None else words, scalar(label), names, turns, scalar(group))
 
 
 def _whole(name: Any) -> Any:
@@ -50,6 +48,3 @@ def _whole(name: Any) -> Any:
     if type(name) is not str:
         return scalar(name)
     return found[1] if "." in name and (found := _WHOLE.fullmatch(name)) else name
-
-
-_cached_whole = lru_cache(maxsize=2**14, typed=True)(_whole)
