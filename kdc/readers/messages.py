@@ -1,6 +1,7 @@
 """Rows as messages, and a table with a message a row as conversations."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,12 +13,13 @@ from kdc.errors import KdcError
 from kdc.readers import openai
 from kdc.readers.cells import items, scalar
 from kdc.readers.columns import Columns, option
-from kdc.readers.rows import Row, fault, note, reading
+from kdc.readers.rows import Cells, Row, fault, note, reading
 from kdc.readers.speakers import Speakers
 from kdc.readers.times import NO_DAY, Calendar
 from kdc.records import Conversation, Message, one_line
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
+_SHORT_EXPONENT = re.compile(r"\d(?:\.\d+)?[Ee]\+0[0-5]")  # Spreadsheets keep six digits.
 _KEEP_DIGITS = "export it again, and import the ids into any spreadsheet or data frame as text"
 _TOTAL = re.compile(r"\s*(?:grand |sub-?)?totals?:?[\s\d.,]*", re.IGNORECASE)
 
@@ -46,7 +48,9 @@ def post(row: Any, columns: Columns, calendar: Calendar) -> Post:
     for field, value in (("speaker", speaker), ("thread", thread), ("conversation", chat)):
         if value:
             _check_digits(field, value)
-    time = calendar.read(time, day)
+    if isinstance(row, Cells) and isinstance(time, int | float) and 36526 <= time < 60000:
+        time = str(time)  # More likely a sheet's count of days than seconds, so it is refused as in a CSV.
+    time = None if time is None and day is None else calendar.read(time, day)
     message = Message(
         "" if words is None else words, scalar(speaker), time, indices, scalar(thread), scalar(role)
     )
@@ -63,8 +67,8 @@ def time_cells(rows: Iterable[Any], columns: Columns) -> Iterator[str]:
 
 def _id(value: Any) -> str | None:
     """Data frames write 7 as 7.0 in a column that has gaps. MongoDB writes {"$oid": "7"}."""
-    if value is None:
-        return None
+    if value is None or (type(value) is str and value.isalnum() and value.isascii()):  # As most are.
+        return value
     if isinstance(value, list | dict):
         inside = value if isinstance(value, list) else value.values()
         if any(isinstance(item, list | dict) for item in inside):
@@ -72,12 +76,15 @@ def _id(value: Any) -> str | None:
     elif isinstance(value, float) and abs(value) > 2**53:  # Its last digits are gone.
         return f"{value:.16e}"
     key = scalar(value)
-    return None if key is None else one_line(str(key)).removesuffix(".0") or None
+    key = "" if key is None else one_line(str(key))
+    if _SHORT_EXPONENT.fullmatch(key) or (key.isdecimal() and not key.isascii()):
+        key = str(float(key)) if "+" in key else unicodedata.normalize("NFKC", key)
+    return key.removesuffix(".0") or None
 
 
 def _check_digits(field: str, value: Any) -> None:
-    key = _id(value) if isinstance(value, float) else value
-    if isinstance(key, str) and _ROUNDED.fullmatch(key):
+    may_be = "+" in value if isinstance(value, str) else isinstance(value, float)
+    if may_be and _ROUNDED.fullmatch(key := _id(value) or ""):
         raise KdcError(f"the {field} {key} is a long id that was rounded; {_KEEP_DIGITS}")
 
 
@@ -116,7 +123,7 @@ def linked(path: Path, sent: Sequence[Post], name: Any) -> Conversation:
     messages, speakers, lost = [], Speakers(), 0
     for index, (message, key, reply_to, _, speaker_id) in enumerate(sent):
         seen[key] = index
-        if (speaker := speakers.name(speaker_id, message.speaker)) != message.speaker:
+        if speaker_id and (speaker := speakers.name(speaker_id, message.speaker)) != message.speaker:
             message = replace(message, speaker=speaker)
         if reply_to is not None and reply_to in seen:
             message = replace(message, parents=(seen[reply_to],))

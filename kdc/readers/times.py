@@ -60,7 +60,7 @@ class Calendar:
 
     def read(self, time: Any, day: Any = None) -> datetime | None:
         """A time from its cell and that of the date. A sheet may give the date only where it changes."""
-        day = _text(day)
+        day = "" if day is None else _text(day)
         self._day = day or self._day
         if not self._day:
             return self.moment(time)
@@ -102,7 +102,8 @@ class Calendar:
         if len(cell) > 200:
             raise ValueError("too long for a time")
         if re.fullmatch(r"[+-]?\d*[.,]?\d+(?:[Ee][+-]?\d+)?", cell):
-            raise ValueError("a bare number, which would pass for a day or a year")
+            remedy = "write it as 2026-03-01T10:00:00, or give a spreadsheet's column a date format"
+            raise KdcError(f"cannot read the time {cell!r}, which is a bare number; {remedy}")
         if found := _NUMERIC_DATE.search(cell):
             cell = f"{self._numeric(found)} {cell.replace(found[0], '', 1).strip(' ,')}"
         cell = re.sub(r"(?<= )(\d\d?)\.(\d\d)(?:\.(\d\d))?$", _with_colons, cell).strip()

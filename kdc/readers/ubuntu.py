@@ -38,10 +38,13 @@ def dialogue_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
 
 def ranking_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
     """A row is a dialogue. `__eou__` ends a message, and after `__eot__` the other party speaks."""
-    columns, false = Columns(_COLUMNS), 0
+    columns, false, other = Columns(_COLUMNS), 0, 0
     for place, row in delimited.rows(path, lines, columns):
         with reading(path, place, "an Ubuntu ranking file"):
             context, reply, label = columns.values(row)
+            if not reply and "__eou__" not in context:
+                other += 1
+                continue
             turns = [turn for turn in context.split("__eot__") if turn.strip()]
             if float(label or 1) == 0:
                 false += 1
@@ -50,4 +53,5 @@ def ranking_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
             said = [(words, "ab"[i % 2]) for i, turn in enumerate(turns) for words in turn.split("__eou__")]
             messages = tuple(Message(words, speaker) for words, speaker in said if words.strip())
         yield place, Conversation(messages)
+    note(path, other, "rows with no dialogue, skipped")
     note(path, false, "replies with label 0, which come from other dialogues, left out")

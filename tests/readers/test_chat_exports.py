@@ -175,7 +175,7 @@ def test_ubuntu_dialogues_have_no_quoting(write, tmp_path):
 
 def test_ubuntu_ranking_rows_keep_only_true_replies(write):
     context = "a __eou__ b __eou__ __eot__ c __eou__ __eot__ "
-    train = f"Ubuntu\nContext,Utterance,Label\n{context},d __eou__,1.0\n{context},x __eou__,0.0"
+    train = f"Ubuntu\nContext,Utterance,Label\n{context},d __eou__,1.0\n{context},x __eou__,0.0\nTotal,,1"
     true, false = read_conversations(write("train.csv", train))
     assert (column(true, "text"), column(true, "speaker")) == (list("abcd"), list("aaba"))
     assert column(false, "text") == list("abc")
@@ -411,3 +411,9 @@ def test_a_row_of_totals_is_no_message(write, rows):
 def test_total_may_be_said_or_be_a_name(write):
     for rows in ("text,user\ntotal,7", "user,text\nTotal,5", "text\ntotal"):
         assert len(read_conversations(write("a.csv", rows))[0].messages) == 1
+
+
+@pytest.mark.parametrize("key", ["12.0", "1.2E+01", "１２"])
+def test_spellings_of_a_short_id(write, key):
+    [chat] = read_conversations(write("a.csv", f"id,text,reply_to\n12,a,\n13,b,{key}"))
+    assert column(chat, "parents") == [None, (0,)]

@@ -147,3 +147,12 @@ def test_date_and_time_columns_in_every_table_format(write, tmp_path):
 
 def test_two_times_without_dates_are_not_turned_round():
     assert [found.hour for found in read("23:59", "00:01")] == [23, 0]
+
+
+def test_a_sheets_count_of_days_is_not_taken_for_seconds(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "text"])
+    book.active.append([46082.375, "a"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(DataError, match="date format"):
+        times(tmp_path / "a.xlsx")
