@@ -1,5 +1,6 @@
-"""Choosing rows: a dev set, or a sample."""
+"""Choosing rows: a dev set, a test set or a sample. A split never divides a unit of `kdc.duplicates`."""
 
+import logging
 import random
 from array import array
 from collections import Counter
@@ -11,12 +12,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from kdc.duplicates import find_units, first_equal, fold
 from kdc.errors import KdcError
 from kdc.records import Conversation, Message, Utterance
 from kdc.spool import Spool
 
+log = logging.getLogger(__name__)
+
 # Rows of a dev or test set. They measure an accuracy to about 0.2 points, and more cost time and memory.
 MOST_HELD_OUT = 50_000
+_TEST_SHARE = 26 / 256
+_OPENING = 3  # The messages that stand for a conversation without an id, as it may grow.
 
 Item = TypeVar("Item")
 Record = TypeVar("Record", Utterance, Conversation)
@@ -27,11 +33,25 @@ def sample(items: Sequence[Item], most: int, seed: int) -> list[Item]:
     return random.Random(seed).sample(items, min(most, len(items)))
 
 
+def sample_messages(rows: Sequence[Record], most: int) -> list[Record]:
+    """Random rows, in their order, until they hold `most` messages. An utterance is one."""
+    chosen, room = {}, most
+    for number in sample(range(len(rows)), most, seed=0):
+        chosen[number] = row = rows[number]
+        if (room := room - _size(row)) <= 0:
+            break
+    return [chosen[number] for number in sorted(chosen)]
+
+
+def _size(row: Record) -> int:
+    return 1 if isinstance(row, Utterance) else len(row.messages)
+
+
 def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tuple[list[Record], list[Record]]:
     """Return `(train, dev)`, shuffled. Neither depends on the order of `rows`.
 
-    Each label gives about `dev_share` of its rows and keeps at least one, and a `group` stays whole.
-    Dev is empty only if nothing can be spared or `dev_share` is 0.
+    Each label gives about `dev_share` of its rows and keeps at least one. A `group` stays whole, and equal
+    texts stay on one side. Dev is empty only if nothing can be spared or `dev_share` is 0.
     """
     rows = list(rows)
     train, dev = split_numbers(rows, dev_share, seed, most=None)
@@ -45,25 +65,63 @@ def split_chats(
 
     Dev is a tenth of the conversations that have links or, where one has over a tenth of all links, the
     last tenth of each one's links, whose messages stay in train without them. It is empty if there are no
-    links.
+    links. Equal conversations count as one.
     """
     chats = conversations if isinstance(conversations, Spool) else Spool(conversations)
-    counts = [len(_linked(chat)) for chat in chats]
-    if 10 * max(counts, default=0) <= sum(counts):
-        linked = [number for number, count in enumerate(counts) if count]
-        held = set(sample(linked, len(linked) // 10, seed))
-        return chats.take(n for n in range(len(chats)) if n not in held), chats.take(sorted(held))
-    cuts = [
-        _linked(chat)[-(count // 10)] if count >= 10 else len(chat.messages)
-        for chat, count in zip(chats, counts, strict=True)
-    ]
-    held_links = (_linked_from(chat, cut) for chat, cut in zip(chats, cuts, strict=True))
-    return Spool(map(_linked_until, chats, cuts)), Spool(chat for chat in held_links if chat.messages)
+    counts, cuts = array("q"), array("q")
+
+    def measured(chat: Conversation) -> Conversation:
+        counts.append(count := len(linked := _linked(chat)))
+        cuts.append(linked[-(count // 10)] if count >= 10 else len(chat.messages))
+        return chat
+
+    units, _, _ = find_units(map(measured, chats))
+    np.maximum.at(links := np.zeros(len(chats), int), units, counts)
+    if 10 * links.max(initial=0) <= links.sum():
+        linked = np.flatnonzero(links).tolist()
+        held = np.isin(units, sample(linked, len(linked) // 10, seed))
+        train, dev = _divide(chats, held)
+        dev_links = np.asarray(counts)[held].sum()
+    else:
+        np.minimum.at(earliest := np.array(cuts), units, cuts)
+        shared_cuts = earliest[units].tolist()
+        train = Spool(map(_linked_until, chats, shared_cuts))
+        dev = Spool(chat for chat in map(_linked_from, chats, shared_cuts) if chat.messages)
+        dev_links = sum(len(_linked(chat)) for chat in dev)
+    if total := sum(counts):
+        log.info(f"Held out {dev_links:,} of {total:,} links as the dev set.")
+    return train, dev
 
 
-def count_links(chats: Iterable[Conversation]) -> int:
-    """How many messages have `parents` or a `thread`."""
-    return sum(len(_linked(chat)) for chat in chats)
+def split_test(rows: Spool[Record]) -> tuple[Spool[Record], Spool[Record]]:
+    """`(train, test)`, where test is about a tenth and takes no row from train as rows are appended.
+
+    Each unit goes by the hash of its first row's name. The cap only lowers the bar as the rows grow.
+    """
+    bar = 2**64 * min(_TEST_SHARE, MOST_HELD_OUT / max(len(rows), 1))
+    drawn, sizes = array("b"), array("q")
+
+    def measured(row: Record) -> Record:
+        drawn.append(int.from_bytes(blake2b(_lasting_name(row).encode()).digest()[:8]) < bar)
+        sizes.append(_size(row))
+        return row
+
+    units, labels, _ = find_units(map(measured, rows))
+    held, size = np.asarray(drawn, bool)[units], np.asarray(sizes)
+    # Training keeps a conversation with over a quarter of the messages, and a label that would lose most.
+    held &= (size == 1) | (4 * size <= size.sum())
+    starved = 2 * np.bincount(labels, size * held) > np.bincount(labels, size)
+    return _divide(rows, held & ~np.isin(units, units[starved[labels]]))
+
+
+def _lasting_name(row: Record) -> str:
+    if isinstance(row, Utterance):
+        return row.group or fold(row.text)
+    return row.id or "\n".join(message.text for message in row.messages[:_OPENING])
+
+
+def _divide(rows: Spool[Record], held: np.ndarray) -> tuple[Spool[Record], Spool[Record]]:
+    return rows.take(_plain(np.flatnonzero(~held))), rows.take(_plain(np.flatnonzero(held)))
 
 
 def _linked(chat: Conversation) -> list[int]:
@@ -100,7 +158,7 @@ def split_numbers(
     """
     if not 0 <= dev_share < 1:
         raise KdcError(f"dev_share must be at least 0 and below 1, not {dev_share!r}")
-    order, labels, units = _by_content(rows)
+    order, units, labels, original = _by_content(rows)
     if most is not None and dev_share * len(order) > most:
         dev_share = most / len(order)
 
@@ -109,8 +167,13 @@ def split_numbers(
     units = np.argsort(shuffled)[units]
     together = np.argsort(units, kind="stable")
     order, sizes = order[together], np.bincount(units)
+    # Quotas leave copies out of the count, and a unit with so many that it would swamp dev is not offered.
+    copies = sizes - np.bincount(units[original])
+    offered = copies <= np.median(copies if copies.size else 0) + dev_share * len(order) / 10
+    counted = together[(original & offered[units])[together]]
     held = np.zeros(len(sizes), bool)
-    held[_hold_out(_plain(labels[together]), _plain(sizes), dev_share)] = True
+    chosen = _hold_out(_plain(labels[counted]), _plain((sizes - copies)[offered]), dev_share)
+    held[np.flatnonzero(offered)[chosen]] = True
     held = np.repeat(held, sizes)
     return _plain(order[~held]), _plain(order[held])
 
@@ -120,27 +183,26 @@ def _plain(numbers: np.ndarray) -> Sequence[int]:
     return array("q", numbers.astype(np.int64, copy=False).tobytes())
 
 
-def _by_content(rows: Iterable[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row numbers in an order that content alone decides, and a number for each one's label and unit.
+def _by_content(rows: Iterable[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The row numbers in an order that content alone decides, and each one's unit, label and originality.
 
-    A unit is what goes to one side whole. Units are numbered as they first appear in that order.
+    Units are numbered as they first appear in that order. Of a unit's rows under one label, those of the
+    first group are original, and the others are copies.
     """
-    digests, labels, owners = bytearray(), array("i"), array("i")
-    label_numbers: dict[str | None, int] = {}
-    first_rows: dict[str, int] = {}
-    for number, row in enumerate(rows):
+    digests = bytearray()
+
+    def digested(row: Record) -> Record:
         if not isinstance(row, (Utterance, Conversation)):
             raise KdcError(f"split takes records, not {type(row).__name__}; see kdc.read_utterances")
-        digests += blake2b(repr(row).encode(), digest_size=12).digest()
-        labels.append(label_numbers.setdefault(getattr(row, "label", None), len(label_numbers)))
-        owners.append(
-            first_rows.setdefault(group, number) if (group := getattr(row, "group", "")) else number
-        )
+        digests.extend(blake2b(repr(row).encode(), digest_size=12).digest())
+        return row
+
+    units, labels, groups = find_units(map(digested, rows))
     order = np.argsort(np.frombuffer(digests, "S12"), kind="stable")
-    firsts = np.full(len(order), len(order))
-    np.minimum.at(firsts, ordered := np.asarray(owners)[order], np.arange(len(order)))
-    firsts = firsts[ordered]
-    return order, np.asarray(labels)[order], np.cumsum(firsts == np.arange(len(order)))[firsts] - 1
+    digests.clear()
+    units, labels, groups = first_equal(units[order]), labels[order], groups[order]
+    original = groups == groups[first_equal(units, labels)]
+    return order, np.cumsum(units == np.arange(len(order)))[units] - 1, labels, original
 
 
 def _hold_out(labels: Sequence[int], sizes: Sequence[int], share: float) -> list[int]:

@@ -1,14 +1,17 @@
 import tracemalloc
 from collections import Counter
+from dataclasses import replace
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kdc.datasets.demo import demo_chats, demo_utterances
 from kdc.errors import KdcError
-from kdc.pipeline.train import read_split
 from kdc.records import Conversation, Message, Utterance
-from kdc.splitting import split, split_chats, split_numbers
+from kdc.splitting import split, split_chats, split_numbers, split_test
+from kdc.spool import Spool
 
 
 def rows_of(**counts):
@@ -107,7 +110,7 @@ def test_a_thread_that_is_cut_in_two_does_not_start_again_in_dev():
 
 
 def test_many_chats_are_split_whole_and_dev_has_links():
-    chats = [Conversation([Message("hi", parents=(0,) if n < 20 else None)], str(n)) for n in range(99)]
+    chats = [Conversation([Message(f"hi {n}", parents=(0,) if n < 20 else None)], str(n)) for n in range(99)]
     train, dev = split_chats(chats)
     assert len(train) == 97 and [int(chat.id) < 20 for chat in dev] == [True, True]
     assert [len(part) for part in split_chats(chats[20:])] == [79, 0]
@@ -115,5 +118,131 @@ def test_many_chats_are_split_whole_and_dev_has_links():
 
 def test_the_number_of_links_held_out_is_told(caplog):
     caplog.set_level("INFO", "kdc")
-    read_split("links", [Conversation([Message("hi", parents=(0,) if n < 30 else None) for n in range(99)])])
+    split_chats([Conversation([Message("hi", parents=(0,) if n < 30 else None) for n in range(99)])])
     assert "Held out 3 of 30 links" in caplog.text
+
+
+def in_a_spool(splitter):
+    return lambda rows: tuple(map(list, splitter(Spool(rows))))
+
+
+each_splitter = pytest.mark.parametrize("splitter", [split, in_a_spool(split_test)], ids=["dev", "test"])
+ROWS = demo_utterances()
+# How the copy numbered `copy` of row `n` differs from the others, in ways that tell a model nothing.
+COPIES = {
+    "exact": lambda n, copy: {},
+    "spelling": lambda n, copy: {"text": [f"café {n}!", f"CAFE\u0301 {n} !", f"ｃafé\u200b {n}！"][copy]},
+    "row ids": lambda n, copy: {"group": f"{n}-{copy}"},
+    "some row ids": lambda n, copy: {"group": f"{n}" if copy else None},
+    "copied groups": lambda n, copy: {"group": f"{n // 4}-{copy}"},
+    "one enabled set": lambda n, copy: {"enabled": ["a", "b"][:: (-1) ** copy], "label": "abb"[copy]},
+    "idle enabled sets": lambda n, copy: {"enabled": ["ab"[n % 2], f"other {copy}"]},
+    "conflicting labels": lambda n, copy: {"label": "abc"[copy]},
+    "one history": lambda n, copy: {"history": [["hello", "Hello", "HELLO"][copy]]},
+}
+
+
+@each_splitter
+@pytest.mark.parametrize("change", COPIES)
+def test_copies_stay_on_one_side_and_a_tenth_is_still_held_out(splitter, change):
+    numbers = {
+        replace(Utterance(f"café {n}!", "ab"[n % 2]), **COPIES[change](n, copy)): n
+        for copy in range(3)
+        for n in range(600)
+    }
+    train, held = splitter([*numbers] * (3 if change == "exact" else 1))
+    assert {numbers[row] for row in train}.isdisjoint(numbers[row] for row in held)
+    assert 0.05 < len(held) / len(train + held) < 0.15
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda n: Utterance("yes", "ab"[n % 2], history=[f"question {n}"]),
+        lambda n: Utterance("rain?", "ab"[n % 2], enabled=["ab"[n % 2], f"other {n}"]),
+        lambda n: Utterance("yes" if n % 2 else f"request {n}", "a", group=n // 2),
+    ],
+    ids=["history", "enabled", "group"],
+)
+def test_rows_that_something_tells_apart_are_split_as_any_others(row):
+    assert [len(part) for part in split(map(row, range(100)))] == [90, 10]
+
+
+def test_copies_do_not_change_how_many_texts_a_label_gives():
+    _, dev = split(rows_of(**{f"label{i}": 4 for i in range(50)}) * 10)
+    assert (len(dev), len(set(dev))) == (200, 20)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_very_common_text_is_trained_on_and_so_are_its_labels_others(seed):
+    _, dev = split([Utterance("hi", "a")] * 1000 + rows_of(a=10), seed=seed)
+    assert [row.text[0] for row in dev] == ["a"]
+
+
+@pytest.mark.parametrize("splitter", [split, in_a_spool(split_chats), in_a_spool(split_test)])
+def test_equal_conversations_stay_on_one_side_whatever_their_ids(splitter):
+    train, held = splitter([replace(chat, id=f"{chat.id}-{copy}") for copy in "abc" for chat in demo_chats()])
+    assert {chat.messages for chat in train}.isdisjoint(chat.messages for chat in held)
+    assert 6 <= len(held) <= 21
+
+
+def test_copies_of_a_log_are_cut_in_one_place():
+    def log(linked):
+        return Conversation([Message(str(n), parents=(0,) if n < linked else None) for n in range(40)])
+
+    train, _ = split_chats([log(20), log(40)])
+    assert [sum(bool(message.parents) for message in chat.messages) for chat in train] == [18, 18]
+
+
+@settings(max_examples=10)
+@given(st.sampled_from(list(COPIES)), st.integers(75, 225), st.integers())
+def test_appended_copies_take_no_text_from_training(change, yesterday, seed):
+    blocks = Random(seed).sample([(start, copy) for start in range(0, 400, 4) for copy in range(3)], 300)
+    pairs = [(n, copy) for start, copy in blocks for n in range(start, start + 4)]
+    rows = [replace(Utterance(f"café {n}!", "ab"[n % 2]), **COPIES[change](n, copy)) for n, copy in pairs]
+    trained, _ = split_test(Spool(rows[: 4 * yesterday]))
+    assert set(trained).isdisjoint(split_test(Spool(rows))[1])
+
+
+def test_a_label_that_training_needs_keeps_its_whole_group_there():
+    group = split_test(Spool(ROWS))[1][0].group
+    _, test = split_test(Spool([*ROWS, Utterance("the only one", "rare", group=group)]))
+    assert group not in {row.group for row in test}
+
+
+@settings(max_examples=8)
+@given(st.integers(800, 1900), st.integers())
+def test_a_row_that_was_trained_on_is_never_tested_on_later(yesterday, seed):
+    trained, _ = split_test(Spool(ROWS[:yesterday]))
+    train, test = split_test(Spool(Random(seed).sample(ROWS, len(ROWS))))
+    assert len(train) + len(test) == 2000
+    assert 100 < len(test) < 300
+    assert {row.group for row in test}.isdisjoint(row.group for row in [*trained, *train])
+
+
+def test_no_domain_is_held_out_whole():
+    train, test = split_test(Spool(Utterance(f"text {n}", f"skill {n}") for n in range(100)))
+    assert (len(train), len(test)) == (100, 0)
+
+
+def test_a_domain_stays_in_training_while_most_of_its_rows_are_chosen():
+    train, test = split_test(Spool(Utterance(f"text {n}", "a") for n in range(100)))
+    assert [len(split_test(Spool([*test[:3], *train[:n]]))[1]) for n in range(5)] == [0, 0, 0, 3, 3]
+
+
+def test_the_test_set_is_capped_and_takes_no_row_from_training(monkeypatch):
+    monkeypatch.setattr("kdc.splitting.MOST_HELD_OUT", 50)
+    rows = Spool(Utterance(f"text {n}", "a") for n in range(4000))
+    (trained, _), (_, test) = split_test(rows[:1000]), split_test(rows)
+    assert 30 < len(test) < 70
+    assert set(test).isdisjoint(trained)
+
+
+def test_a_conversation_keeps_its_side_as_it_grows_unless_it_is_much_of_the_data():
+    def held(length):
+        talks = (Conversation([Message(str(n))] * length(str(n))) for n in range(100))
+        return [talk.messages[0].text for talk in split_test(Spool(talks))[1]]
+
+    first, *others = held(lambda _: 3)
+    assert held(lambda _: 4) == [first, *others]
+    assert held(lambda text: 3000 if text == first else 3) == others != []
