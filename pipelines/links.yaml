@@ -5,7 +5,7 @@ data: data/chats.jsonl
 output: ../saved_models/linker
 
 settings:
-  epochs: 6
+  epochs: 3
 
 limits:
   link_f1: {at_least: 60}

@@ -60,10 +60,10 @@ def _show(checks: Mapping[str, Any]) -> None:
     table = Table("", caption="Lengths: median / p95 / longest")
     for name in checks:
         table.add_column(name, justify="right", overflow="fold")
-    for figure in fields(next(iter(checks.values()))):
-        cells = [_cell(getattr(found, figure.name)) for found in checks.values()]
+    for field in fields(next(iter(checks.values()))):
+        cells = [_cell(getattr(found, field.name)) for found in checks.values()]
         if any(cells):
-            table.add_row(figure.name.replace("_", " "), *cells)
+            table.add_row(field.name.replace("_", " "), *cells)
     console.stdout.print(table)
     findings = {name: list(found.findings()) for name, found in checks.items()}
     common = [line for line in next(iter(findings.values())) if all(line in own for own in findings.values())]

@@ -1,23 +1,50 @@
-"""Where a router goes wrong: by domain, by enablement, by pair and by threshold."""
+"""Where a model goes wrong: by slice, and for a router by pair and by threshold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from kdc.answers import Route
-from kdc.evaluation.routing import Outcomes, ranking_figures
-from kdc.records import Utterance
+from kdc.evaluation.routing import Outcomes, ranking_metrics
+from kdc.records import OUT_OF_SCOPE, Conversation, Utterance
+
+LABEL = "label: "  # What the name of a label's slice starts with.
 
 
-def figures_by(groups: Sequence[str | None], outcomes: Outcomes) -> dict[str, dict[str, float]]:
-    """The ranking figures of the in-scope rows of each group. `groups` has a name for each row."""
+def utterance_slices(row: Utterance) -> tuple[str, ...]:
+    if row.label in OUT_OF_SCOPE:
+        return ()
+    enabled = "label enabled" if row.label in row.enabled else "label not enabled"
+    history = ["with history"] if row.history else []
+    return f"{LABEL}{row.label}", enabled if row.enabled else "nothing enabled", *history
+
+
+def turn_slices(conversation: Conversation, turn: int) -> tuple[str, ...]:
+    last = len(conversation.messages) - 1
+    return ("first turn" if not turn else "last turn" if turn == last else "middle turn",)
+
+
+def link_slices(conversation: Conversation, index: int) -> tuple[str, ...]:
+    if not (parents := conversation.messages[index].parents):
+        return ()
+    return (("starts a thread", "parent just before", "parent further back")[min(index - max(parents), 2)],)
+
+
+def slice_members(slices: Sequence[tuple[str, ...]], items: Iterable[int]) -> dict[str, list[int]]:
+    """Those of the items that are in each slice, by name. `slices[item]` names an item's slices."""
     members = defaultdict(list)
-    for index in np.flatnonzero(outcomes.in_scope).tolist():
-        members[str(groups[index])].append(index)
+    for item in items:
+        for name in slices[item]:
+            members[name].append(item)
+    return dict(sorted(members.items()))
+
+
+def metrics_by_slice(rows: Sequence[Utterance], outcomes: Outcomes) -> dict[str, dict[str, float]]:
+    """A router's ranking metrics on each slice."""
     return {
-        group: {"rows": len(indices), **ranking_figures(outcomes.where(np.array(indices)))}
-        for group, indices in members.items()
+        name: {"rows": len(own), **ranking_metrics(outcomes.where(np.array(own)))}
+        for name, own in slice_members(list(map(utterance_slices, rows)), range(len(rows))).items()
     }
 
 

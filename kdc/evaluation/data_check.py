@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Any
-from unicodedata import normalize
 
+from kdc.duplicates import fold, text_key
+from kdc.evaluation.misreading import conversation_errors, utterance_errors
 from kdc.records import OUT_OF_SCOPE, SYSTEM_ROLES, Conversation, Utterance
 
 RARE = 5  # A label with fewer rows than this is rare.
@@ -28,7 +29,7 @@ class Lengths:
 
 @dataclass(frozen=True, slots=True)
 class UtteranceCheck:
-    """The figures of a set of utterances. Texts are compared without regard to case."""
+    """The statistics of a set of utterances. Texts are compared by `text_key`."""
 
     rows: int
     labels: int  # Out-of-scope labels are not among them.
@@ -46,21 +47,25 @@ class UtteranceCheck:
     unseen_labels: list[str] = field(default_factory=list)  # Not in the first set.
     leaks: dict[str, int] = field(default_factory=dict)  # Rows whose text and history an earlier set has.
     shared_groups: dict[str, int] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)  # The findings that stop training.
 
     def findings(self) -> Iterator[str]:
-        """What the figures mean, and what to do about it."""
+        """What the statistics mean, and what to do about it."""
+        yield from self.errors
         if self.unlabelled:
             yield f"Rows without a label: {self.unlabelled:,}. They can be routed, but not trained on."
         if self.empty:
             yield f"Rows without text: {self.empty:,}. A router rejects them."
+        if self.labels == 1:
+            yield "All in-scope rows have one label. A router can then only accept or reject."
         if self.rare_labels:
-            yield f"Labels with under {RARE} rows: {_some(self.rare_labels)}. Their figures will be rough."
+            yield f"Labels with under {RARE} rows: {_some(self.rare_labels)}. Their metrics will be rough."
         if self.similar_labels:
             yield f"Labels spelled almost alike: {_some(self.similar_labels)}. Each is a domain of its own."
         if self.conflicts:
             yield (
                 f"Texts under several labels, with the same enabled names and history: "
-                f"{_some(self.conflicts)}. Unless these domains are rivals, keep one label for each text."
+                f"{_some(self.conflicts)}. Unless the domains are duplicates, keep one label for each text."
             )
         if self.unknown_enabled:
             yield f"Enabled names that are never a label: {_some(self.unknown_enabled)}. Check the spelling."
@@ -83,7 +88,7 @@ class UtteranceCheck:
 
 @dataclass(frozen=True, slots=True)
 class ConversationCheck:
-    """The figures of a set of conversations."""
+    """The statistics of a set of conversations."""
 
     conversations: int
     messages: int
@@ -96,9 +101,11 @@ class ConversationCheck:
     characters: Lengths
     turns: Lengths
     leaks: dict[str, int] = field(default_factory=dict)  # Conversations whose texts an earlier set has.
+    errors: list[str] = field(default_factory=list)  # The findings that stop training.
 
     def findings(self) -> Iterator[str]:
-        """What the figures mean, and what to do about it."""
+        """What the statistics mean, and what to do about it."""
+        yield from self.errors
         if not self.with_parents and not self.with_thread:
             yield "No message has parents or a thread. Train a linker with --unlabelled; it cannot be scored."
         if not self.speakers:
@@ -111,7 +118,7 @@ class ConversationCheck:
 def check_utterances(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, UtteranceCheck]:
     """Check each named set, and compare it with those before it. The first is taken as the training set."""
     checks: dict[str, UtteranceCheck] = {}
-    inputs = {name: [(_key(row.text), row.history) for row in rows] for name, rows in sets.items()}
+    inputs = {name: list(map(text_key, rows)) for name, rows in sets.items()}
     groups = {name: list({row.group for row in rows if row.group}) for name, rows in sets.items()}
     trained = {row.label for row in next(iter(sets.values()), ())}
     for name, rows in sets.items():
@@ -131,11 +138,12 @@ def check_utterances(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Utter
             label_enabled=share if enabled and in_scope else None,
             rare_labels={label: count for label, count in sorted(labels.items()) if count < RARE},
             similar_labels=_similar([*labels, *OUT_OF_SCOPE]),
-            conflicts=_conflicts(rows),
+            conflicts=_conflicts(rows, inputs[name]),
             unknown_enabled=sorted(enabled - labels.keys() - trained) if labels else [],
             unseen_labels=sorted(labels.keys() - trained),
             leaks=_leaks(inputs, name),
             shared_groups=_leaks(groups, name),
+            errors=list(utterance_errors(rows, trained if checks else None)),
         )
     return checks
 
@@ -143,7 +151,7 @@ def check_utterances(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Utter
 def check_conversations(sets: Mapping[str, Sequence[Conversation]]) -> dict[str, ConversationCheck]:
     """Check each named set, and compare it with those before it."""
     checks = {}
-    texts = {name: [tuple(_key(m.text) for m in c.messages) for c in chats] for name, chats in sets.items()}
+    texts = {name: list(map(text_key, chats)) for name, chats in sets.items()}
     for name, chats in sets.items():
         messages = [message for chat in chats for message in chat.messages]
         checks[name] = ConversationCheck(
@@ -158,30 +166,24 @@ def check_conversations(sets: Mapping[str, Sequence[Conversation]]) -> dict[str,
             characters=Lengths.of([len(message.text) for message in messages]),
             turns=Lengths.of([len(chat.messages) for chat in chats]),
             leaks=_leaks(texts, name),
+            errors=list(conversation_errors(chats)),
         )
     return checks
-
-
-def _key(text: str) -> str:
-    return normalize("NFKC", text).casefold()
 
 
 def _similar(labels: Sequence[str]) -> list[list[str]]:
     spellings = defaultdict(list)
     for label in sorted(labels):
-        spellings[re.sub(r"[\s_\-./?]", "", _key(label))].append(label)
+        spellings[re.sub(r"[\s_\-./?]", "", fold(label))].append(label)
     return [alike for alike in spellings.values() if len(alike) > 1]
 
 
-def _conflicts(rows: Sequence[Utterance]) -> dict[str, list[str]]:
-    first: dict[object, str] = {}
+def _conflicts(rows: Sequence[Utterance], keys: Sequence[str]) -> dict[str, list[str]]:
+    firsts: dict[object, Utterance] = {}
     conflicts: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if row.label:
-            text = _key(row.text)
-            label = first.setdefault((text, tuple(sorted(set(row.enabled))), row.history), row.label)
-            if label != row.label:
-                conflicts[text] |= {label, row.label}
+    for row, key in zip(rows, keys, strict=True):
+        if row.label and (first := firsts.setdefault((key, frozenset(row.enabled)), row)).label != row.label:
+            conflicts[fold(first.text)] |= {str(first.label), row.label}
     return {text: sorted(labels) for text, labels in sorted(conflicts.items())}
 
 

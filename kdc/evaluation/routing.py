@@ -48,26 +48,26 @@ class Outcomes:
 def routing_figures(
     rows: Sequence[Utterance], routes: Sequence[Route], ranks: Sequence[int]
 ) -> dict[str, float]:
-    """Score routes against the rows' labels. A figure with no rows to be measured on is left out.
+    """Score routes against the rows' labels. A metric with no rows to be measured on is left out.
 
     `ranks[i]` is the rank of row i's label among all domains, from 1. It is 0 when the row is out of
     scope, or when the model does not know the label, which counts as a miss.
     """
     outcomes = Outcomes.of(rows, routes, ranks)
     inside, outside = outcomes.where(outcomes.in_scope), outcomes.where(~outcomes.in_scope)
-    figures: dict[str, float] = {}
+    metrics: dict[str, float] = {}
     if inside.rank.size:
         count, confidence, accuracy = calibration(inside)
-        figures |= ranking_figures(inside)
-        figures["ece"] = float(np.average(abs(confidence - accuracy), weights=count))
+        metrics |= ranking_metrics(inside)
+        metrics["ece"] = float(np.average(abs(confidence - accuracy), weights=count))
     if inside.rank.size and outside.rank.size:
-        figures["oos_auroc"] = auroc(inside.scope_score, outside.scope_score)
+        metrics["oos_auroc"] = auroc(inside.scope_score, outside.scope_score)
     if outside.rank.size:
-        figures["oos_recall"] = percent(outside.rejected)
-    return figures | {"rows": len(rows), "unknown_labels": int((inside.rank == 0).sum())}
+        metrics["oos_recall"] = percent(outside.rejected)
+    return metrics | {"rows": len(rows), "unknown_labels": int((inside.rank == 0).sum())}
 
 
-def ranking_figures(inside: Outcomes) -> dict[str, float]:
+def ranking_metrics(inside: Outcomes) -> dict[str, float]:
     """Top-1, top-3 and MRR, which ignore rejection, and accuracy, which does not."""
     rank = np.where(inside.rank > 0, inside.rank, np.inf)
     return {

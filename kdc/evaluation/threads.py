@@ -17,7 +17,7 @@ Edge = tuple[int, int]
 def link_figures(conversations: Sequence[Conversation], links: Sequence[Sequence[Link]]) -> dict[str, float]:
     """Score `links[c]`, a link for each message of conversation c, in percent and pooled.
 
-    Link figures cover the messages with `parents`, and are left out when there are none. Thread figures
+    Link metrics cover the messages with `parents`, and are left out when there are none. Thread metrics
     also cover those with only a `thread`.
     """
     right = guessed = true = offset = 0
@@ -42,12 +42,12 @@ def link_figures(conversations: Sequence[Conversation], links: Sequence[Sequence
 
     if not true_threads:
         raise KdcError("No message has `parents` or a `thread`, so there is nothing to score links against.")
-    figures = {}
+    metrics = {}
     if true:
-        figures["link_precision"] = 100 * right / guessed
-        figures["link_recall"] = 100 * right / true
-        figures["link_f1"] = 200 * right / (guessed + true)
-    return figures | _thread_figures(true_threads, found_threads)
+        metrics["link_precision"] = 100 * right / guessed
+        metrics["link_recall"] = 100 * right / true
+        metrics["link_f1"] = 200 * right / (guessed + true)
+    return metrics | _thread_metrics(true_threads, found_threads)
 
 
 def selection_recall(
@@ -78,7 +78,7 @@ def _components(edges: Iterable[Edge], size: int) -> np.ndarray:
     return csgraph.connected_components(graph, directed=False)[1]
 
 
-def _thread_figures(true_threads: Sequence[int], found_threads: Sequence[int]) -> dict[str, float]:
+def _thread_metrics(true_threads: Sequence[int], found_threads: Sequence[int]) -> dict[str, float]:
     """Compare two partitions of the same messages."""
     n = len(true_threads)
     _, true, true_sizes = np.unique(true_threads, return_inverse=True, return_counts=True)

@@ -7,28 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from kdc.errors import ModelError
+from kdc.kinds import CLASS_NAMES
 from kdc.pipeline.config import WORSE_BY, Config, Limit
 from kdc.pipeline.data import Data
-from kdc.pipeline.scoring import Figures, Scores
-from kdc.pipeline.train import MODELS
-from kdc.serving.export import FACTS
+from kdc.pipeline.scoring import Metrics, Scores
+from kdc.serving.versions import METADATA
 
-RECORD = FACTS.with_name("pipeline.json")  # What a version says of how it was made.
+RECORD = METADATA.with_name("pipeline.json")  # What a version says of how it was made.
 
 _LOWER_IS_BETTER = ("ece", "bpc")
 _CHANCE = 3  # The rows that a model may lose by chance, so that no default limit is narrower.
-# The main figures, and how far the served version's may move from its record before the data is in doubt.
+_GAIN = 0.1  # The share of the way from guessing to a perfect score that a first version must go.
+# The main metrics, and how far the served version's may move from its record before the data is in doubt.
 _DRIFT = {"top1": 10, "bpc": 0.5, "link_f1": 10, "one_to_one": 20}
 
 
 def against_succession(config: Config, data: Data, served: Path) -> Iterator[str]:
-    """What can be told without training. Figures miss these, as rows that are lost are not tested."""
-    facts, version = _read(served / FACTS), f"version {served.name}"
-    if facts.get("model") != MODELS[config.kind]:
-        held = f"a {facts['model']}" if "model" in facts else "no kdc model"
-        yield f"{served} holds {held}, not a {MODELS[config.kind]}; give this one an `output` of its own"
+    """What can be told without training. Metrics miss these, as rows that are lost are not tested."""
+    metadata, version = _read(served / METADATA), f"version {served.name}"
+    if metadata.get("model") != CLASS_NAMES[config.kind]:
+        held = f"a {metadata['model']}" if "model" in metadata else "no kdc model"
+        yield f"{served} holds {held}, not a {CLASS_NAMES[config.kind]}; give this one an `output` of its own"
         return
-    lost = sorted(set(facts.get("domains", ())) - data.domains)
+    lost = sorted(set(metadata.get("domains", ())) - data.domains)
     if lost and "fewer_domains" not in config.allow:
         names = ", ".join(map(repr, lost[:5])) + ", …" * (len(lost) > 5)
         yield f"the data lacks {len(lost):,} of {version}'s domains ({names}); {_if_meant('fewer_domains')}"
@@ -43,7 +44,7 @@ def against_succession(config: Config, data: Data, served: Path) -> Iterator[str
 
 def unchecked(config: Config, served: Path) -> Iterator[str]:
     """A finding, and no reason against: a version from `kdc export` has no record to go by."""
-    names = [name for name in ("less_data", "other_test_data") if name not in config.allow]
+    names = [name for name in ("less_data", "lower_level", "other_test_data") if name not in config.allow]
     if names and not _read(served / RECORD):
         yield f"Not checked, as version {served.name} has no {RECORD.name}: {', '.join(names)}."
 
@@ -61,11 +62,11 @@ def against_signatures(config: Config, candidate: Any, served: Any) -> Iterator[
             yield f"{name!r} no longer returns {lost}; {_if_meant('other_signatures')}"
 
 
-def against_bounds(config: Config, figures: Figures, slices: dict[str, Figures]) -> Iterator[str]:
+def against_bounds(config: Config, metrics: Metrics, slices: dict[str, Metrics]) -> Iterator[str]:
     """The limits that hold with or without a served version."""
-    for name in config.limits.keys() - figures.keys() - {"slices"}:
+    for name in config.limits.keys() - metrics.keys() - {"slices"}:
         yield f"{name} has a limit, and the test data cannot measure it"
-    for what, name, value, limit in _limited(config, figures, slices):
+    for what, name, value, limit in _limited(config, metrics, slices):
         if not math.isfinite(value):
             yield f"{name}{_where(what)} is {value}"
         elif limit.at_least is not None and value < limit.at_least:
@@ -74,8 +75,23 @@ def against_bounds(config: Config, figures: Figures, slices: dict[str, Figures])
             yield f"{name}{_where(what)} is {value:.4g}, and must be at most {limit.at_most:g}"
 
 
+def against_baseline(config: Config, scores: Scores, name: str, baseline: float) -> Iterator[str]:
+    """A first version must make a tenth fewer errors, or bits, than guessing, and win by more than chance."""
+    if name == "bpc":
+        needed = (1 - _GAIN) * baseline
+    else:
+        rows = scores.sizes(range(len(scores.slices_of)))[name]
+        standard_error = math.sqrt(baseline * (100 - baseline) / rows)
+        needed = min(baseline + max(_GAIN * (100 - baseline), 2 * standard_error), 100)
+    if _loss(name, value := scores.metrics[name], needed) > 0 and "near_baseline" not in config.allow:
+        yield (
+            f"{name} is {value:.4g}, little or no better than guessing, which scores {baseline:.4g}; "
+            f"it must reach {needed:.4g}. Check the data and settings; {_if_meant('near_baseline')}"
+        )
+
+
 def side_by_side(candidate: Scores, served: Scores) -> dict[str, dict[str, Any]]:
-    """Both models' figures on the rows that both could answer, so that new domains hide no losses."""
+    """Both models' metrics on the rows that both could answer, so that new domains hide no losses."""
     shared = sorted(candidate.answerable() & served.answerable())
     return {
         side: {"figures": scores.on(shared), "slices": scores.slices(shared), "sizes": scores.sizes(shared)}
@@ -98,21 +114,46 @@ def against_record(config: Config, sides: dict[str, dict[str, Any]], served: Pat
             yield f"{version}'s own {name} has gone from {then:.4g} to {now[name]:.4g}; {remedy}"
 
 
-def against_losses(config: Config, sides: dict[str, dict[str, Any]], version: str) -> Iterator[str]:
-    candidate, served = sides["candidate"], sides["served"]
-    if (rows := max(size for name, size in served["sizes"].items() if name in _DRIFT)) <= _CHANCE:
+def total_losses(config: Config, sides: dict[str, dict[str, Any]], served: Path) -> Metrics:
+    """How far each metric lies below its best version's: the sum of the losses since, less the gains.
+
+    Each term compared two versions on the same rows, so the sum is fair while the test data changes.
+    """
+    totals = {} if "lower_level" in config.allow else _read(served / RECORD).get("total_losses", {})
+    for title, name, value, before, _ in _compared(config, sides):
+        totals[title] = round(totals.get(title, 0) + _loss(name, value, before), 9)
+    return {title: total for title, total in totals.items() if total > 0}
+
+
+def against_losses(
+    config: Config, sides: dict[str, dict[str, Any]], version: str, totals: Metrics
+) -> Iterator[str]:
+    if (rows := max(size for name, size in sides["served"]["sizes"].items() if name in _DRIFT)) <= _CHANCE:
         yield f"only {rows} test rows can compare it with version {version}; give more that both can answer"
         return
+    for title, name, value, before, most in _compared(config, sides):
+        stated = f"{title} is {value:.4g} against version {version}'s {before:.4g}"
+        if (loss := _loss(name, value, before)) > most:
+            yield f"{stated}, and may be worse by only {most:.4g}"
+        elif loss > 0 and (total := totals.get(title, 0)) > most:
+            yield (
+                f"{stated}, which makes it {total:.4g} worse than at its best, and the limit is {most:.4g}; "
+                + _if_meant("lower_level")
+            )
+
+
+def _compared(
+    config: Config, sides: dict[str, dict[str, Any]]
+) -> Iterator[tuple[str, str, float, float, float]]:
+    """Each judged metric's title and name, both models' values, and how much worse the candidate's may be."""
+    candidate, served = sides["candidate"], sides["served"]
     for what, name, value, limit in _limited(config, candidate["figures"], candidate["slices"]):
         own = served["slices"][what] if what else served["figures"]
         most = limit.worse_by
         if most is None and (default := WORSE_BY[config.kind]["slices" if what else name]) is not None:
             most = _widened(default, name, own["rows"] if what else served["sizes"][name])
-        if most is not None and _loss(name, value, own[name]) > most:
-            yield (
-                f"{name}{_where(what)} is {value:.4g} against version {version}'s {own[name]:.4g}, "
-                f"and may be worse by only {most:.4g}"
-            )
+        if most is not None:
+            yield name + _where(what), name, value, own[name], most
 
 
 def _loss(name: str, value: float, before: float) -> float:
@@ -125,10 +166,10 @@ def _widened(limit: float, name: str, rows: float) -> float:
 
 
 def _limited(
-    config: Config, figures: Figures, slices: dict[str, Figures]
+    config: Config, metrics: Metrics, slices: dict[str, Metrics]
 ) -> Iterator[tuple[str | None, str, float, Limit]]:
-    """The slice, if any, and the name, value and limit of each figure that is judged."""
-    for name, value in figures.items():
+    """The slice, if any, and the name, value and limit of each metric that is judged."""
+    for name, value in metrics.items():
         if name in WORSE_BY[config.kind]:
             yield None, name, value, config.limits.get(name, Limit())
     for what, own in slices.items():

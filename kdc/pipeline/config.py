@@ -12,9 +12,11 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 import kdc
 from kdc.errors import DataError, KdcError
-from kdc.pipeline.train import MODELS, Kind
+from kdc.files import local_path
+from kdc.kinds import CLASS_NAMES, Kind
+from kdc.readers.yaml_files import documents, line_of
 
-# The figures that a limit may name, and how much worse than the served version's each may be unasked.
+# The metrics that a limit may name, and how much worse than the served version's each may be unasked.
 WORSE_BY: dict[str, dict[str, float | None]] = {
     "domains": {"top1": 2, "accuracy": 3, "oos_recall": 10, "slices": 20}
     | dict.fromkeys(("top3", "mrr", "ece", "oos_auroc")),
@@ -23,9 +25,13 @@ WORSE_BY: dict[str, dict[str, float | None]] = {
     | dict.fromkeys(("link_precision", "link_recall", "vi", "exact_f1")),
 }
 
+Change = Literal[
+    "fewer_domains", "less_data", "lower_level", "near_baseline", "other_signatures", "other_test_data"
+]
+
 
 class Limit(BaseModel):
-    """What a figure may be, in its own unit."""
+    """What a metric may be, in its own unit."""
 
     at_least: float | None = Field(default=None, allow_inf_nan=False)
     at_most: float | None = Field(default=None, allow_inf_nan=False)
@@ -42,9 +48,15 @@ class Config(BaseModel, coerce_numbers_to_str=True):
     settings: dict[str, Any] = {}
     limits: dict[str, Limit] = {}
     smallest_slice: int = Field(default=50, ge=1)
-    allow: list[Literal["fewer_domains", "less_data", "other_signatures", "other_test_data"]] = []
+    allow: list[Change] = []
     output: Path
     work: Path  # Without it, `runs/<the config's name>` beside the config.
+
+    def inputs(self) -> list[Path]:
+        """The local files and folders that a run reads."""
+        sources = (self.data, self.dev, self.test, *map(self.settings.get, ("vectors", "pretrained")))
+        names = (each.partition("@")[2] if each.startswith("tfds:") else each for each in sources if each)
+        return [Path(name).resolve() for name in names if name and Path(name).exists()]
 
 
 class _Mistake(Exception):
@@ -54,16 +66,11 @@ class _Mistake(Exception):
 
 def read_config(path: Path) -> Config:
     """Read a config. Its paths are taken from the file's own folder."""
-    try:
-        given = yaml.safe_load(text := path.read_bytes())
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or "it is not UTF-8 text"
-        raise DataError(path, f"this is not valid YAML: {problem}", mark and mark.line + 1) from None
+    given, root = _load(path)
     if not isinstance(given, dict):
         raise DataError(path, "a config is a mapping, with at least `kind`, `data` and `output`")
     lines: dict[tuple[Any, ...], int] = {}
-    for keys, line in _keys(yaml.compose(text, yaml.SafeLoader)):
+    for keys, line in _keys(root):
         if keys in lines:  # YAML would keep the last, in silence.
             raise DataError(path, f"`{'.'.join(keys)}` is given twice; keep one", line)
         lines[keys] = line
@@ -78,10 +85,22 @@ def read_config(path: Path) -> Config:
 def work_folder(path: Path) -> Path:
     """A config's `work`, as far as that can be told of one with a mistake."""
     try:
-        work = Path(yaml.safe_load(path.read_bytes())["work"]).expanduser()
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        work = Path(_load(path)[0]["work"]).expanduser()
+    except (OSError, KdcError, KeyError, TypeError):
         work = _default_work(path)
     return path.parent / work
+
+
+def _load(path: Path) -> tuple[Any, Any]:
+    """The file's value, and its root node, which knows the lines."""
+    try:
+        roots = documents(path, text := path.read_text(encoding="utf-8-sig"))
+        return yaml.safe_load(text), next(iter(roots), None)
+    except UnicodeDecodeError:
+        raise DataError(path, "this is not UTF-8 text; save it as UTF-8") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise DataError(path, f"is not valid YAML ({error.problem})", line) from None
 
 
 def _default_work(path: Path) -> Path:
@@ -92,7 +111,7 @@ def _default_work(path: Path) -> Path:
 def _keys(node: yaml.Node, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
     """Each key's path and line, as deep as a config goes."""
     for key, value in node.value if isinstance(node, yaml.MappingNode) and len(above) < 3 else ():
-        yield (keys := (*above, key.value)), key.start_mark.line + 1
+        yield (keys := (*above, key.value)), line_of(key)
         yield from _keys(value, keys)
 
 
@@ -101,15 +120,15 @@ def _checked(given: dict[Any, Any], path: Path) -> Config:
     given = {key: value for key, value in given.items() if value is not None}
     config: Config = _typed(Config, {"work": _default_work(path)} | given)
     _refuse_unknown(config.limits, WORSE_BY[config.kind], "limits")
-    for figure, limit in given.get("limits", {}).items():
-        _refuse_unknown(limit, Limit.model_fields, "limits", figure)
+    for metric, limit in given.get("limits", {}).items():
+        _refuse_unknown(limit, Limit.model_fields, "limits", metric)
     config.settings = _settings(config.kind, config.settings)
     return config
 
 
 def _settings(kind: Kind, given: dict[str, Any]) -> dict[str, Any]:
     """The model's settings and its `from_examples`'s own arguments, each as the type that it takes."""
-    model = getattr(kdc, MODELS[kind])
+    model = getattr(kdc, CLASS_NAMES[kind])
     settings = inspect.get_annotations(model)["settings"]
     own = {field.name: field.type for field in fields(settings)}
     _, *arguments, _ = inspect.signature(model.from_examples).parameters.values()
@@ -141,7 +160,7 @@ def _located(config: Config, folder: Path) -> Config:
         config.settings["vectors"] = existing(vectors, "settings", "vectors")
     if (pretrained := config.settings.get("pretrained")) and (folder / pretrained).is_dir():
         config.settings["pretrained"] = str(folder / pretrained)
-    config.output, config.work = ((folder / p.expanduser()).resolve() for p in (config.output, config.work))
+    config.output, config.work = ((folder / local_path(p)).resolve() for p in (config.output, config.work))
     return config
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,15 +14,15 @@ import orjson
 
 import kdc
 from kdc.errors import KdcError
-from kdc.files import lock, replacing, write_text
+from kdc.files import check_output, lock, replacing, write_text
 from kdc.pipeline import comparing
 from kdc.pipeline.config import Config, read_config, work_folder
 from kdc.pipeline.data import Data, check_data
-from kdc.pipeline.scoring import Figures, Scores, score
+from kdc.pipeline.scoring import Metrics, Scores, score
 from kdc.pipeline.smoke import against_answers
 from kdc.pipeline.train import train
 from kdc.serving.export import write_saved_model
-from kdc.serving.versions import draft_version, latest, publish
+from kdc.serving.versions import check_directory, draft_version, latest, publish
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,11 @@ class Report:
     data: dict[str, dict[str, Any]] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # All of the model's, defaults included.
-    figures: Figures = field(default_factory=dict)
-    slices: dict[str, Figures] = field(default_factory=dict)
+    figures: Metrics = field(default_factory=dict)
+    slices: dict[str, Metrics] = field(default_factory=dict)
+    baseline: Metrics = field(default_factory=dict)  # What guessing scores, if no version is served.
     comparison: dict[str, Any] | None = None
+    total_losses: Metrics = field(default_factory=dict)  # Since each metric was at its best.
 
     def as_json(self, without: Iterable[str] = ()) -> bytes:
         kept = {name: value for name, value in vars(self).items() if name not in without}
@@ -64,14 +66,26 @@ def read_plan(path: Path) -> Config:
 
 def run_pipeline(config: Config, callbacks: Iterable[Any] = ()) -> Report:
     """Train a model, and push it unless there is a reason not to. The report is also left in `work`."""
+    if config.work.resolve().is_relative_to(config.output.resolve()):
+        raise KdcError(f"`work` is {config.work}, in `output`, and reports quote your data; move it out")
+    _check_apart("work", check_output(config.work, folder=True), config)
     with _reporting(config.work, report := Report(config.model_dump(mode="json"))):
         if os.environ.get("TF_CONFIG"):
             raise KdcError(
                 "A pipeline runs on one machine; unset TF_CONFIG, or use `kdc train` and `kdc export`"
             )
+        _check_apart("output", check_directory(config.output), config)
         _run(config, callbacks, report)
         report.status = "pushed" if report.version else "refused"
     return report
+
+
+def _check_apart(key: str, folder: Path, config: Config) -> None:
+    """A run must neither replace its inputs nor read what it wrote as data."""
+    folder = folder.resolve()
+    for source in config.inputs():
+        if source.is_relative_to(folder) or folder.is_relative_to(source):
+            raise KdcError(f"`{key}` is {folder}, which overlaps the input {source}; give it its own folder")
 
 
 @contextmanager
@@ -94,22 +108,20 @@ def _reporting(work: Path, report: Report) -> Iterator[None]:
 def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
     data = check_data(config)
     report.data, report.findings = data.summary, data.findings
-    for finding in data.findings:
-        log.info(finding)
     if served := latest(config.output):
         report.reasons += comparing.against_succession(config, data, served)
     if report.reasons:
         return
 
     rows, dev, output = data.sets["train"], data.sets.get("dev"), config.work / CANDIDATE
-    model = train(config.kind, rows, output, dev=dev, callbacks=callbacks, **config.settings)
+    model = train(config.kind, rows, output, dev=dev, check=False, callbacks=callbacks, **config.settings)
     report.settings = asdict(model.settings)
 
     with draft_version(config.output) as draft:
         log.info("Exporting, and scoring the export.")
         write_saved_model(model, draft)
         scores = score(kdc.load(draft), data.sets["test"])
-        report.figures, report.slices = scores.figures, scores.slices()
+        report.figures, report.slices = scores.metrics, scores.slices()
         write_text(config.work / PAGE, scores.page())
         report.reasons += comparing.against_bounds(config, report.figures, report.slices)
         log.info("Sending it requests in a clean process.")
@@ -120,16 +132,23 @@ def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
             _compare(config, data, scores, served, report)
             if report.reasons:
                 return
-            # The findings quote users' texts, which have no place on a server.
-            record = report.as_json(without=("status", "version", "reasons", "findings"))
-            (draft / comparing.RECORD).write_bytes(record)
+            (draft / comparing.RECORD).write_bytes(_record(report, scores))
             if pushed := publish(draft, config.output, after=served):
                 report.version = str(pushed)
 
 
+def _record(report: Report, scores: Scores) -> bytes:
+    """The report without users' texts: findings quote them, and a label that only the test has may be one."""
+    known = {name: report.slices[name] for name in scores.slices(scores.answerable())}
+    return replace(report, slices=known).as_json(without=("status", "version", "reasons", "findings"))
+
+
 def _compare(config: Config, data: Data, scores: Scores, served: Path | None, report: Report) -> None:
-    report.comparison = None
+    report.baseline, report.comparison, report.total_losses = {}, None, {}
     if served is None:
+        name, baseline = scores.baseline(data.sets["train"])
+        report.baseline = {name: baseline}
+        report.reasons += comparing.against_baseline(config, scores, name, baseline)
         return
     log.info(f"Comparing with version {served.name}.")
     if reasons := list(comparing.against_succession(config, data, served)):
@@ -138,11 +157,12 @@ def _compare(config: Config, data: Data, scores: Scores, served: Path | None, re
     for finding in comparing.unchecked(config, served):
         log.warning(finding)
         report.findings.append(finding)
-    rival = kdc.load(served)
-    sides = comparing.side_by_side(scores, score(rival, data.sets["test"]))
+    served_model = kdc.load(served)
+    sides = comparing.side_by_side(scores, score(served_model, data.sets["test"]))
     report.comparison = {"version": served.name, **sides}
-    report.reasons += comparing.against_signatures(config, scores.model, rival)
-    report.reasons += comparing.against_losses(config, sides, served.name)
+    report.total_losses = comparing.total_losses(config, sides, served)
+    report.reasons += comparing.against_signatures(config, scores.model, served_model)
+    report.reasons += comparing.against_losses(config, sides, served.name, report.total_losses)
     report.reasons += comparing.against_record(config, sides, served)
 
 

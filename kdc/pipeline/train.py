@@ -3,29 +3,25 @@
 import logging
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from typing import Any, Literal, get_args
+from typing import Any
 
 import kdc
 from kdc.datasets import sources
 from kdc.errors import KdcError
-from kdc.files import model_path
+from kdc.files import check_output, model_path
+from kdc.kinds import CLASS_NAMES
 from kdc.readers import ColumnNames, Source
 from kdc.records import OUT_OF_SCOPE
 from kdc.spool import Spool
-from kdc.training.fingerprint import file_fingerprint
-from kdc.training.fingerprint import fingerprint as fingerprint
+from kdc.training.fingerprint import file_fingerprint, fingerprint
 from kdc.training.settings import require
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["domains", "dialogue", "links"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-MODELS = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
-
 
 def read(kind: str, source: Source, columns: ColumnNames = None, encoding: str | None = None) -> Spool[Any]:
     """The rows that a kind of model learns from. A `Spool` is taken as it is."""
-    require("The kind of model", kind, KINDS)
+    require("The kind of model", kind, CLASS_NAMES)
     if isinstance(source, Spool):
         return source
     if kind == "domains":
@@ -41,19 +37,21 @@ def read_split(
     seed: int = 0,
     unlabelled: bool = False,
     encoding: str | None = None,
+    check: bool = True,
 ) -> tuple[Spool[Any], Spool[Any]]:
-    """The training and dev rows. Without `dev`, a part of `data` is held out."""
-    rows = read(kind, data, columns, encoding)
-    if dev is not None:
-        return rows, read(kind, dev, columns, encoding)
-    from kdc.splitting import count_links, split_chats, split_numbers
+    """The training and dev rows, once they are checked. Without `dev`, a part of `data` is held out."""
+    from kdc.evaluation.preflight import check_sets  # These bring NumPy, which `kdc --help` does without.
+    from kdc.splitting import split_chats, split_numbers
 
+    given = {"train": data, "dev": dev}
+    sets = {name: read(kind, each, columns, encoding) for name, each in given.items() if each is not None}
+    if check:
+        check_sets(kind, sets, unlabelled)
+    rows = sets["train"]
+    if dev is not None:
+        return rows, sets["dev"]
     if kind == "links":
-        if unlabelled or not (links := count_links(rows)):
-            return rows, Spool(())
-        kept, held = split_chats(rows, seed)
-        log.info(f"Held out {count_links(held):,} of {links:,} links as the dev set.")
-        return kept, held
+        return (rows, Spool(())) if unlabelled else split_chats(rows, seed)
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held
@@ -67,6 +65,7 @@ def train(
     dev: Source | None = None,
     columns: ColumnNames = None,
     encoding: str | None = None,
+    check: bool = True,
     callbacks: Iterable[Any] = (),
     false_acceptance: float | None = None,
     **settings: Any,
@@ -83,6 +82,7 @@ def train(
         dev: The dev data. Without it, a part of `data` is held out.
         columns: The column of each field that has no usual name.
         encoding: That of text files that are not UTF-8.
+        check: Whether to log what `kdc check` finds, and to stop if the data is plainly misread.
         callbacks: For `fit`.
         false_acceptance: For a router, the share of out-of-scope dev rows that its threshold accepts.
         settings: For the model's `from_examples`.
@@ -90,10 +90,18 @@ def train(
     from kdc.training.resume import Resume
     from kdc.training.strategy import all_agree, cluster, has_workers, is_chief
 
-    output = model_path(output)
+    files = [each for each in (data, dev, settings.get("vectors")) if isinstance(each, str | PathLike)]
+    output = check_output(model_path(output), files)
     with cluster() as strategy:
         rows, held = read_split(
-            kind, data, dev, columns, settings.get("seed", 0), settings.get("unlabelled", False), encoding
+            kind,
+            data,
+            dev,
+            columns,
+            settings.get("seed", 0),
+            settings.get("unlabelled", False),
+            encoding,
+            check,
         )
         if false_acceptance is not None and not (
             kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
@@ -110,7 +118,7 @@ def train(
             if not all_agree(strategy, repr(run)):
                 raise KdcError("The workers differ in their data or settings; give each of them the same.")
 
-        model = getattr(kdc, MODELS[kind]).from_examples(rows, **settings)
+        model = getattr(kdc, CLASS_NAMES[kind]).from_examples(rows, **settings)
         resume = Resume(output.with_name(f".{output.name}.resume"), keep=True, vectors=vectors)
         fit(model, rows, held, [*callbacks, resume])
         if false_acceptance is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-# The figures that head a page, in order: key, name, and how the value is written.
+# The metrics that head a page, in order: key, name, and how the value is written.
 _HEADLINES = {
     "top1": ("Top-1", "{:.1f}%"),
     "top3": ("Top-3", "{:.1f}%"),
@@ -26,8 +26,8 @@ _HEADLINES = {
 }
 
 
-def render(template: str, figures: Mapping[str, float], **values: Any) -> str:
-    """One self-contained page, headed by those of `figures` that have a name above."""
+def render(template: str, metrics: Mapping[str, float], **values: Any) -> str:
+    """One self-contained page, headed by those of `metrics` that have a name above."""
     import jinja2
 
     templates = jinja2.Environment(
@@ -40,6 +40,6 @@ def render(template: str, figures: Mapping[str, float], **values: Any) -> str:
     templates.filters["commas"] = "{:,}".format
     templates.filters["counted"] = lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}"
     headlines = {
-        name: form.format(figures[key]) for key, (name, form) in _HEADLINES.items() if key in figures
+        name: form.format(metrics[key]) for key, (name, form) in _HEADLINES.items() if key in metrics
     }
-    return templates.get_template(template).render(figures=figures, headlines=headlines, **values)
+    return templates.get_template(template).render(metrics=metrics, headlines=headlines, **values)

@@ -36,6 +36,15 @@ def test_at_a_terminal_it_prints_a_table_and_each_finding_once(splits, monkeypat
     assert shown.count("No row is labelled oos") == 1
 
 
+def test_a_file_in_another_encoding_and_its_errors(tmp_path, capsys):
+    (tmp_path / "rows.csv").write_text("text,label,enabled\nun café,café,Café", encoding="cp1252")
+    check([str(tmp_path / "rows.csv")], encoding="cp1252")
+    found = json.loads(capsys.readouterr().out)
+    assert found["rare_labels"] == {"café": 1}
+    assert found["errors"] == found["findings"][:1]
+    assert "No enabled name is a label: one is 'Café'" in found["errors"][0]
+
+
 def test_mistakes(splits):
     (splits / "a.log").write_text("<ann> hi")
     (splits / "b.csv").write_text("text\nhi")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kdc.answers import Route, Scored
-from kdc.evaluation.breakdown import confusions, figures_by, threshold_curves
+from kdc.evaluation.breakdown import confusions, metrics_by_slice, threshold_curves
 from kdc.evaluation.routing import Outcomes
 from kdc.records import Utterance
 
@@ -15,10 +15,11 @@ ROUTES = [
 OUTCOMES = Outcomes.of(ROWS, ROUTES, [1, 1, 2, 4, 0])
 
 
-def test_groups_hold_only_in_scope_rows():
-    assert figures_by(LABELS, OUTCOMES) == {
-        "a": {"rows": 2, "top1": 100, "top3": 100, "mrr": 100, "accuracy": 50},
-        "b": {"rows": 2, "top1": 0, "top3": 50, "mrr": 37.5, "accuracy": 0},
+def test_slices_hold_only_in_scope_rows():
+    assert metrics_by_slice(ROWS, OUTCOMES) == {
+        "label: a": {"rows": 2, "top1": 100, "top3": 100, "mrr": 100, "accuracy": 50},
+        "label: b": {"rows": 2, "top1": 0, "top3": 50, "mrr": 37.5, "accuracy": 0},
+        "nothing enabled": {"rows": 4, "top1": 50, "top3": 75, "mrr": 68.75, "accuracy": 25},
     }
 
 

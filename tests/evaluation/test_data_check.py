@@ -11,12 +11,12 @@ TRAIN = [
 ]
 
 
-def test_the_figures_of_utterances():
+def test_the_statistics_of_utterances():
     test = [Utterance("RAIN?", "new", group="g"), Utterance("cab", "cabs", history=["hi"])]
     first, second = check_utterances({"train": TRAIN, "test": test}).values()
     assert (first.rows, first.labels, first.unlabelled, first.out_of_scope, first.empty) == (6, 4, 1, 1, 1)
     assert first.label_enabled == 50
-    assert first.conflicts == {"cab": ["Cabs", "cabs"]}  # Not the rivals, which `enabled` tells apart.
+    assert first.conflicts == {"cab": ["Cabs", "cabs"]}  # Not sky_a and sky_b, which `enabled` tells apart.
     assert first.similar_labels == [["Cabs", "cabs"]]
     assert first.unknown_enabled == ["cbas"]
     assert (first.leaks, second.leaks, second.shared_groups) == ({}, {"train": 1}, {"train": 1})
@@ -25,14 +25,14 @@ def test_the_figures_of_utterances():
 
 
 def test_clean_data_has_no_findings_and_four_rows_are_rare():
-    rows = [Utterance(f"{label} {i}", label) for label in ("a", "oos") for i in range(5)]
+    rows = [Utterance(f"{label} {i}", label) for label in ("a", "b", "oos") for i in range(5)]
     assert list(check_utterances({"a": rows})["a"].findings()) == []
     assert check_utterances({"a": rows[1:]})["a"].rare_labels == {"a": 4}
 
 
 def test_findings_carry_no_control_characters():
     findings = check_utterances({"a": [Utterance("x", "\x1b[2J")]})["a"].findings()
-    assert r"'\x1b[2J': 1" in next(findings)
+    assert r"'\x1b[2J': 1" in " ".join(findings)
 
 
 def test_lengths():
@@ -40,7 +40,7 @@ def test_lengths():
     assert Lengths.of([]) == Lengths(0, 0, 0)
 
 
-def test_the_figures_of_conversations():
+def test_the_statistics_of_conversations():
     chat = Conversation(
         [Message("joined", role="system"), Message("a", "ann", parents=[1]), Message("", "ann")]
     )

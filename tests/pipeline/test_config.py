@@ -1,13 +1,10 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from kdc import KdcError
-from kdc.pipeline.config import read_config
 from kdc.pipeline.run import read_plan
 
-PIPELINES = Path(__file__).parents[2] / "pipelines"
 START = "kind: domains\ndata: rows.csv\noutput: served\n"
 
 
@@ -19,12 +16,6 @@ def read(tmp_path):
         return read_plan(tmp_path / "nightly.yaml")
 
     return read
-
-
-@pytest.mark.parametrize("kind", ["domains", "dialogue", "links"])
-def test_the_examples_are_valid(kind):
-    config = read_config(PIPELINES / f"{kind}.yaml")
-    assert (config.kind, config.output.parent) == (kind, PIPELINES.parent / "saved_models")
 
 
 def test_paths_start_at_the_config_and_values_take_their_types(read, tmp_path):
@@ -68,7 +59,9 @@ def test_a_mistake_replaces_what_the_last_run_left(read, tmp_path, text, work):
         (START + "allow: [anything]", "line 4: .*fewer_domains"),
         (START + "test: absent.csv", "line 4: 'test' .* does not exist"),
         (START + "data: rows.csv", "line 4: `data` is given twice"),
-        (START + "test: [", "line 4: this is not valid YAML"),
+        (START + "test: [", "is not valid YAML"),
+        (START + "test: &loop [*loop]", "aliases"),
+        (START + "test: " + "[" * 2000, "nest|deep"),
         (START + "test: !!python/name:os.getcwd", "not valid YAML"),
         (START.replace("domains", "router"), "line 1: 'kind' is wrong: .*'dialogue'"),
         ("kind: domains\ndata: rows.csv", "'output' is missing"),

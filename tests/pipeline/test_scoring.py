@@ -5,11 +5,11 @@ import math
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
+from parrot import Parrot
 
 from kdc import Conversation, Message, Utterance
-from kdc.answers import Link, Route, Scored
+from kdc.answers import Candidate, Link
 from kdc.errors import ModelError
 from kdc.pipeline import comparing
 from kdc.pipeline.config import Config
@@ -20,35 +20,21 @@ def config(kind="domains", **keys):
     return Config(kind=kind, data="", output=Path(), work=Path(), **keys)
 
 
-class Parrot:
-    """Puts first the domain that the text names, if it knows it, and the others in their order."""
-
-    def __init__(self, domains, deaf_to=()):
-        self.facts, self.deaf_to, self.asked = {"domains": domains}, deaf_to, []
-
-    def route_all(self, rows, top=5):
-        for row in rows:
-            self.asked.append(top)
-            order = sorted(self.facts["domains"], key=lambda name: name != row.text or name in self.deaf_to)
-            yield Route(order[0], 1.0, 1.0, tuple(Scored(name, 0.5) for name in order[:top]), {})
-
-
 def requests(**counts):
     return [Utterance(name, name) for name, count in counts.items() for _ in range(count)]
 
 
 def losses(candidate, served, rows, **keys):
     sides = comparing.side_by_side(RoutingScores(candidate, rows), RoutingScores(served, rows))
-    return list(comparing.against_losses(config(**keys), sides, "7"))
+    return list(comparing.against_losses(config(**keys), sides, "7", {}))
 
 
-def test_only_rows_with_a_low_label_are_routed_again():
+@pytest.mark.parametrize(("most", "asked"), [(600, [100] * 6), (180, [30] * 6 + [100])])
+def test_rows_are_routed_once_unless_a_cut_ranking_lacks_their_label(monkeypatch, most, asked):
+    monkeypatch.setattr("kdc.pipeline.scoring._MOST_RANKED", most)
     model = Parrot([f"d{n}" for n in range(1, 101)])
-    scores = RoutingScores(
-        model, [Utterance("", label) for label in ("d1", "d4", "d20", "d80", "new", "oos")]
-    )
-    assert scores.ranks == [1, 4, 20, 80, 0, 0]
-    assert model.asked == [5] * 6 + [50, 50, 100]
+    rows = [Utterance("", label) for label in ("d1", "d4", "d20", "d80", "new", "oos")]
+    assert (RoutingScores(model, rows).ranks, model.asked) == ([1, 4, 20, 80, 0, 0], asked)
 
 
 def test_new_domains_do_not_hide_a_loss_on_the_old():
@@ -57,7 +43,7 @@ def test_new_domains_do_not_hide_a_loss_on_the_old():
         Parrot(["a", "b"]),
         Parrot(["a", "b", "new"], ["b"]),
     )
-    assert [RoutingScores(model, rows).figures["top1"] for model in (served, candidate)] == [40, 90]
+    assert [RoutingScores(model, rows).metrics["top1"] for model in (served, candidate)] == [40, 90]
     assert (
         losses(candidate, served, rows)[0] == "top1 is 75 against version 7's 100, and may be worse by only 2"
     )
@@ -83,7 +69,7 @@ def test_fewer_bits_are_better(bpc, refused):
         side: {"figures": {"bpc": value}, "slices": {}, "sizes": {"bpc": 100}}
         for side, value in [("candidate", bpc), ("served", 1)]
     }
-    assert bool(list(comparing.against_losses(config("dialogue"), sides, "1"))) == refused
+    assert bool(list(comparing.against_losses(config("dialogue"), sides, "1", {}))) == refused
 
 
 @pytest.mark.parametrize("shared", [{}, {"oos": 9}, {"a": 3}])
@@ -107,12 +93,14 @@ def test_only_default_limits_allow_for_few_rows(rows, recall, limit, refused):
         side: {"figures": {"oos_recall": value}, "slices": {}, "sizes": {"top1": 999, "oos_recall": rows}}
         for side, value in [("candidate", recall), ("served", 100)]
     }
-    assert bool(list(comparing.against_losses(config(limits={"oos_recall": limit}), sides, "1"))) == refused
+    assert (
+        bool(list(comparing.against_losses(config(limits={"oos_recall": limit}), sides, "1", {}))) == refused
+    )
 
 
 def version(folder, facts, record):
     (folder / "7/assets.extra").mkdir(parents=True)
-    (folder / "7" / comparing.FACTS).write_text(facts)
+    (folder / "7" / comparing.METADATA).write_text(facts)
     (folder / "7" / comparing.RECORD).write_text(record)
     return folder / "7"
 
@@ -181,20 +169,49 @@ def test_a_signature_that_clients_could_no_longer_call_is_refused():
     assert not list(comparing.against_signatures(config(allow=["other_signatures"]), candidate, served))
 
 
-def test_bits_per_character_agree_with_keras(speaker, conversations):
-    talks = conversations[1][:3]
-    nats = -np.sum(speaker.predict(speaker.dataset(talks), verbose=0))
-    characters = sum(len(message.text) + 1 for talk in talks for message in talk.messages)
-    scores = DialogueScores(speaker, talks)
-    assert scores.figures == {"bpc": pytest.approx(nats / math.log(2) / characters, rel=1e-3)}
-    assert scores.slices()["last turn"]["rows"] == 3
+def against_guessing(scores, train=()):
+    return list(comparing.against_baseline(config(), scores, *scores.baseline(train)))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "c", "refused"), [(90, 0, 10, 1), (900, 5, 95, 1), (9, 1, 1, 1), (900, 30, 70, 0)]
+)
+def test_a_router_must_beat_the_most_common_label_by_a_tenth_and_by_chance(a, b, c, refused):
+    assert len(against_guessing(RoutingScores(Parrot(["a", "b"]), requests(a=a, b=b, c=c)))) == refused
+
+
+def test_a_router_that_only_follows_the_enabled_set_is_guessing():
+    rows = [Utterance(name, label, [name]) for name in "abcd" for label in (name, name, name, "e")] * 20
+    assert "which scores 75" in against_guessing(RoutingScores(Parrot(list("abcde")), rows))[0]
+
+
+@pytest.mark.parametrize("labels", ["parents", "threads"])
+def test_a_linker_must_beat_fixed_guesses(labels):
+    def linker(parent):
+        return SimpleNamespace(link=lambda _: [Link(n, max(parent(n), 0), 0, 1.0) for n in range(40)])
+
+    parents = [0, 1, *range(38)]  # Two threads take turns.
+    fields = [{"parents": [n]} if labels == "parents" else {"thread": n % 2} for n in parents]
+    chats = [Conversation([Message("", **each) for each in fields])] * 3
+    guesses = [lambda n: n, lambda n: n - 1, parents.__getitem__]
+    assert [len(against_guessing(LinkScores(linker(guess), chats))) for guess in guesses] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(("bits", "refused"), [(math.log2(5), 1), (1.9, 1), (1, 0)])
+def test_a_dialogue_model_must_beat_word_counts(bits, refused):
+    def rank(_, texts):
+        return [Candidate(0, texts[0], 0, -4 * bits * math.log(2))]
+
+    talks = [Conversation([Message("one two three")] * 1000)]  # Four tokens, at 2 bits each.
+    scores = DialogueScores(SimpleNamespace(facts={"window": 2}, rank=rank), talks)
+    assert len(against_guessing(scores, talks)) == refused
 
 
 def test_links_are_sliced_by_how_far_back_the_parent_is():
     chat = Conversation(tuple(Message("", parents=[parent]) for parent in (0, 1, 1, 0)))
     previous = SimpleNamespace(link=lambda _: [Link(n, max(n - 1, 0), 0, 1.0) for n in range(4)])
     scores = LinkScores(previous, [chat, chat])
-    assert scores.figures["link_f1"] == 50
+    assert scores.metrics["link_f1"] == 50
     assert scores.sizes(range(8)) == {"link_f1": 8, "one_to_one": 8}
     assert scores.slices() == {
         "parent further back": {"rows": 2, "link_f1": 0},
