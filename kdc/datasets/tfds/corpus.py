@@ -3,12 +3,16 @@
 import abc
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
+from tensorflow_datasets.core.download.extractor import ExtractError
 from tensorflow_datasets.core.utils import gcs_utils
 
 from kdc.datasets.tfds import examples
@@ -32,6 +36,15 @@ def split_patterns(template: str) -> dict[str, str]:
     }
 
 
+def checksum(root: Path, paths: Iterable[Path]) -> str:
+    """A digest of files' names and contents: what `sha256sum FILES | sha256sum` prints in `root`."""
+    listing = hashlib.sha256()
+    for name in sorted({path.relative_to(root).as_posix() for path in paths}):
+        with (root / name).open("rb") as file:
+            listing.update(os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n"))
+    return listing.hexdigest()
+
+
 class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A builder that downloads its original files, or takes them from `folder`.
 
@@ -46,9 +59,12 @@ class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
     HOMEPAGE: ClassVar[str]
     LICENSE: ClassVar[str]
     CITATION: ClassVar[str]
-    URL: ClassVar[str]  # The repository's zip archive or, with a final slash, its data folder.
+    URL: ClassVar[str]  # One commit's zip archive or, with a final slash, its data folder.
     DATA_FOLDER: ClassVar[str]  # Within the repository.
     PATTERNS: ClassVar[dict[str, str]]  # A glob for each split's files, within the data folder.
+    # GitHub may compress an archive anew, so its files are checked instead: a `checksum` for each glob.
+    # Files that are downloaded one by one are in checksums.tsv.
+    CHECKSUMS: ClassVar[dict[str, str]]
 
     def __init__(
         self,
@@ -128,9 +144,23 @@ class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
         if self.URL.endswith("/"):
             paths = manager.download({split: self.URL + name for split, name in self.PATTERNS.items()})
             return {split: [Path(path)] for split, path in paths.items()}
-        archive = tfds.download.Resource(url=self.URL, extract_method=tfds.download.ExtractMethod.ZIP)
-        [repository] = Path(manager.download_and_extract(archive)).iterdir()
-        return self._find(repository)
+        archive = Path(manager.download(self.URL))
+        try:
+            return self._extract(archive, manager)
+        except (ExtractError, NonMatchingChecksumError, OSError):
+            for cached in (archive, Path(f"{archive}.INFO")):  # Or TFDS would reuse them at the next try.
+                cached.unlink()
+            raise
+
+    def _extract(self, archive: Path, manager: tfds.download.DownloadManager) -> Files:
+        zipped = tfds.download.Resource(path=archive, extract_method=tfds.download.ExtractMethod.ZIP)
+        extracted = Path(manager.extract(zipped))
+        data = next(extracted.iterdir()) / self.DATA_FOLDER
+        for pattern, expected in self.CHECKSUMS.items():
+            if checksum(data, data.glob(pattern)) != expected:
+                shutil.rmtree(extracted)
+                raise NonMatchingChecksumError(f"{self.URL}: {pattern} differs from the original.")
+        return self._find(data)
 
     @classmethod
     def _find(cls, folder: Path) -> Files:
@@ -143,11 +173,4 @@ class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
 
     @classmethod
     def _hash(cls, folder: Path) -> str:
-        """A digest of the files' names and contents."""
-        digest = hashlib.sha256()
-        for path in sorted({path for paths in cls._find(folder).values() for path in paths}):
-            with path.open("rb") as file:
-                digest.update(
-                    os.fsencode(path.relative_to(folder)) + hashlib.file_digest(file, "sha256").digest()
-                )
-        return digest.hexdigest()[:16]
+        return checksum(folder, chain.from_iterable(cls._find(folder).values()))[:16]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
@@ -25,9 +26,14 @@ class KdConv(Corpus):
   pages = {7098--7108},
   doi = {10.18653/v1/2020.acl-main.635}
 }"""
-    URL = f"{HOMEPAGE}/archive/master.zip"
+    URL = f"{HOMEPAGE}/archive/653db76432de09a004ba708a68f8bbd5500e6bec.zip"
     DATA_FOLDER = "data"
     PATTERNS = split_patterns("*/{}.json")
+    CHECKSUMS: ClassVar = {
+        "*/train.json": "cb7a9eb2c015c622546406fb80dce03b1ab2025ce2bd16b45752e5f43d1d5a74",
+        "*/dev.json": "091c4fd7849a859f1fc56dfbe47dbb3b80b8e51f3277a6f99033c9a8e394f2ab",
+        "*/test.json": "2bfd1de78ed76d3133929ec5ae05f8b2b9355d49cede9fe65f71398e899c5a94",
+    }
     BUILDER_CONFIGS = tuple(tfds.core.BuilderConfig(name) for name in ("all", "film", "music", "travel"))
     record = Conversation
 

@@ -10,6 +10,8 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core import registered
 from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
+from tensorflow_datasets.core.download.extractor import ExtractError
+from tensorflow_datasets.core.utils import tqdm_utils
 
 from kdc.datasets.tfds import examples
 from kdc.datasets.tfds.corpus import Corpus, Record, without_gcs
@@ -93,11 +95,13 @@ class _Request:
         remedy = ""
         if isinstance(builder, Corpus) and not self.folder:
             remedy = f"\nWith a copy of {builder.HOMEPAGE}, name it: {self.written}@FOLDER"
+        show_bars = tqdm_utils._active and sys.stderr.isatty()
+        bars = tfds.core.utils.temporary_assignment(tqdm_utils, "_active", show_bars)
         try:
-            with without_gcs(), redirect_stdout(sys.stderr):  # TFDS prints, and stdout is for results.
+            with without_gcs(), bars, redirect_stdout(sys.stderr):  # TFDS prints, and stdout is for results.
                 builder.download_and_prepare()
         except NonMatchingChecksumError as error:
             raise DataError(self.written, f"the download does not match its checksum.{remedy}") from error
         # TFDS asserts that files which must be fetched by hand are there, and imports extras late.
-        except (tfds.download.DownloadError, OSError, AssertionError, ImportError) as error:
+        except (tfds.download.DownloadError, ExtractError, OSError, AssertionError, ImportError) as error:
             raise DataError(self.written, f"could not be prepared: {error}{remedy}") from error

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
@@ -26,9 +26,13 @@ class SchemaGuidedDialogue(Corpus):
   year = {2020},
   pages = {8689--8696}
 }"""
-    URL = f"{HOMEPAGE}/archive/refs/heads/master.zip"
+    URL = f"{HOMEPAGE}/archive/e852981ae34990f4358979625854259302feaa78.zip"
     DATA_FOLDER = "."
     PATTERNS = split_patterns("{}/dialogues_*.json")
+    CHECKSUMS: ClassVar = {
+        "train/dialogues_*.json": "4d6bac26a1bd03405b02cb5ffedf27f96dc5c6d2c5bc6bbd1363c7c71561cabf",
+        "dev/dialogues_008.json": "2343e94fc5d42ceb8f308ec2a864a289e35d889cdc3506e0b88357a81b16a2b7",
+    }
     BUILDER_CONFIGS = (
         tfds.core.BuilderConfig("routing", description="A user's turn, and the service that answers it."),
         tfds.core.BuilderConfig("chat", description="A whole dialogue."),

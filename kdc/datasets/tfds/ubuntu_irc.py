@@ -1,6 +1,7 @@
 """The Ubuntu IRC disentanglement corpus."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from kdc import readers
 from kdc.datasets.tfds.corpus import Corpus, split_patterns
@@ -22,9 +23,15 @@ class UbuntuIrc(Corpus):
   pages = {3846--3856},
   doi = {10.18653/v1/P19-1374}
 }"""
-    URL = f"{HOMEPAGE}/zipball/fd379e9"
+    URL = f"{HOMEPAGE}/archive/fd379e939133392840dc067824ae9d98e28d0123.zip"
     DATA_FOLDER = "data"
     PATTERNS = split_patterns("{}/*.txt")  # The annotations too, so that an edit to one is seen.
+    # `*.a*.txt` is the ASCII logs and their annotations.
+    CHECKSUMS: ClassVar = {
+        "train/*.a*.txt": "ffddacd68cb3f25fd5a730f67e88823d549e1e915e086c995e491abeb20e1180",
+        "dev/*.a*.txt": "f4e832939d553f481db2b6a788efd9a5c450aa84ab174e4036ad6d1d18fcf3c6",
+        "test/*.a*.txt": "d0cc2655a34531d2eb9177a38877b728501d7eafb15f010820ac12266f438344",
+    }
     record = Conversation
 
     def _read(self, path: Path, split: str) -> list[Conversation]:
