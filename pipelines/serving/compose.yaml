@@ -2,6 +2,7 @@
 services:
   serving:
     image: tensorflow/serving:2.21.0
+    platform: linux/amd64 # The image is built for x86-64 only.
     command:
       - --model_config_file=/models/models.config
       - --model_config_file_poll_wait_seconds=60

@@ -57,6 +57,7 @@ def test_the_batching_config_parses():
 
 def test_the_compose_file_mounts_its_configs_and_is_closed_to_other_machines():
     [service] = yaml.safe_load((DEPLOYMENT / "compose.yaml").read_text())["services"].values()
+    assert service["platform"] == "linux/amd64"
     assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
     flags = dict(flag.split("=") for flag in service["command"])
     mounts = [volume.split(":") for volume in service["volumes"]]
