@@ -29,7 +29,10 @@ def check_sets(kind: str, sets: Mapping[str, Sequence[Any]], unlabelled: bool = 
         if kind == "domains" and sampled:
             check = replace(check, unknown_enabled=[], unseen_labels=[])
         for finding in check.findings():
-            if not (kind == "dialogue" and "linker" in finding) and not (unlabelled and "--unl" in finding):
+            irrelevant = (kind == "dialogue" and "linker" in finding) or (
+                unlabelled and "--unlabelled" in finding
+            )
+            if not irrelevant:
                 sorts.setdefault(re.split(r"\d", finding)[0], f"{name}: {finding}")
     findings = list(sorts.values())
     if sampled:

@@ -37,7 +37,7 @@ def check_data(config: Config) -> Data:
         for name, source in given.items()
         if source
     }
-    source, findings = config.test or config.data, []
+    source, findings = config.test or config.data, list[str]()
     if config.test:
         sets["train"], findings = _without_test_rows(sets["train"], sets["test"], source)
     findings += check_sets(config.kind, sets, config.settings.get("unlabelled", False))

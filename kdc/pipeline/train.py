@@ -93,16 +93,8 @@ def train(
     files = [each for each in (data, dev, settings.get("vectors")) if isinstance(each, str | PathLike)]
     output = check_output(model_path(output), files)
     with cluster() as strategy:
-        rows, held = read_split(
-            kind,
-            data,
-            dev,
-            columns,
-            settings.get("seed", 0),
-            settings.get("unlabelled", False),
-            encoding,
-            check,
-        )
+        seed, unlabelled = settings.get("seed", 0), settings.get("unlabelled", False)
+        rows, held = read_split(kind, data, dev, columns, seed, unlabelled, encoding, check)
         if false_acceptance is not None and not (
             kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
         ):

@@ -29,7 +29,7 @@ _STYLE = {
     "xtick.color": "#5b6475",
     "ytick.color": "#5b6475",
     "svg.fonttype": "none",
-    "svg.hashsalt": "kdc",  # The same figures give the same page.
+    "svg.hashsalt": "kdc",  # The same data give the same page.
 }
 _CURVES = {
     "answered": ("in scope, answered", _GREY),

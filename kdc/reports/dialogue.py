@@ -14,7 +14,7 @@ MAX_TURNS = 30
 def dialogue_page(
     conversations: Sequence[Conversation], dependencies: Sequence[Dependencies], figures: Mapping[str, float]
 ) -> str:
-    """The figures, and a dependency tree and attention map for each conversation, as HTML.
+    """The metrics, and a dependency tree and attention map for each conversation, as HTML.
 
     Only the first `MAX_CONVERSATIONS` are drawn, so `dependencies` may stop there. It is empty for a
     model without attention.
