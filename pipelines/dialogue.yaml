@@ -8,7 +8,7 @@ settings:  # A narrow model, for so little data.
   word_width: 32
   units: 32
   decoder_units: 64
-  epochs: 4
+  epochs: 8
 
 limits:
   bpc: {at_most: 1}

@@ -5,7 +5,7 @@ data: data/chats.jsonl
 output: ../saved_models/linker
 
 settings:
-  epochs: 3
+  epochs: 6
 
 limits:
   link_f1: {at_least: 60}

@@ -11,8 +11,8 @@ from kdc.cli import console, writing
 from kdc.cli.quiet import start_training
 from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 from kdc.files import check_output
-from kdc.pipeline.train import fit
 from kdc.serving.versions import check_directory
+from kdc.workflows.train import fit
 
 _REQUEST = "will it rain today"
 _USERS = (("sky_a", "pizza", "alarm"), ("sky_b", "lights"))

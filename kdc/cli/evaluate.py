@@ -10,6 +10,7 @@ import kdc
 from kdc.cli import console, models, reading, writing
 from kdc.cli.quiet import start_tensorflow
 from kdc.files import write_text
+from kdc.kinds import kind_of
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +28,8 @@ def evaluate(
     """Score a model."""
     html = html and writing.page(html, model, data)
     start_tensorflow()
-    from kdc.pipeline.scoring import kind_of, score
-    from kdc.pipeline.train import read
+    from kdc.workflows.evaluate import score
+    from kdc.workflows.train import read
 
     opened = kdc.load(model)
     scores = score(opened, read(kind_of(opened), data, reading.column_names(columns), encoding=encoding))

@@ -9,8 +9,8 @@ from kdc.cli import models, reading, writing
 from kdc.cli.quiet import start_if_needed, start_tensorflow, start_training
 from kdc.errors import KdcError
 from kdc.files import check_output
-from kdc.pipeline.train import read_split, train
 from kdc.training.tf_config import count_workers
+from kdc.workflows.train import read_split, train
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True)
 

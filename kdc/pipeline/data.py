@@ -11,11 +11,11 @@ from kdc.duplicates import find_equal
 from kdc.errors import DataError
 from kdc.evaluation.preflight import check_sets
 from kdc.pipeline.config import Config
-from kdc.pipeline.train import read
 from kdc.records import OUT_OF_SCOPE
 from kdc.splitting import split_test
 from kdc.spool import Spool
 from kdc.training.fingerprint import fingerprint
+from kdc.workflows.train import read
 
 log = logging.getLogger(__name__)
 

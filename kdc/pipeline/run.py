@@ -15,14 +15,14 @@ import orjson
 import kdc
 from kdc.errors import KdcError
 from kdc.files import check_output, lock, replacing, write_text
-from kdc.pipeline import comparing
+from kdc.pipeline import gates
 from kdc.pipeline.config import Config, read_config, work_folder
 from kdc.pipeline.data import Data, check_data
-from kdc.pipeline.scoring import Metrics, Scores, score
 from kdc.pipeline.smoke import against_answers
-from kdc.pipeline.train import train
 from kdc.serving.export import write_saved_model
 from kdc.serving.versions import check_directory, draft_version, latest, publish
+from kdc.workflows.evaluate import Metrics, Scores, score
+from kdc.workflows.train import train
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
     data = check_data(config)
     report.data, report.findings = data.summary, data.findings
     if served := latest(config.output):
-        report.reasons += comparing.against_succession(config, data, served)
+        report.reasons += gates.against_succession(config, data, served)
     if report.reasons:
         return
 
@@ -123,7 +123,7 @@ def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
         scores = score(kdc.load(draft), data.sets["test"])
         report.figures, report.slices = scores.metrics, scores.slices()
         write_text(config.work / PAGE, scores.page())
-        report.reasons += comparing.against_bounds(config, report.figures, report.slices)
+        report.reasons += gates.against_bounds(config, report.figures, report.slices)
         log.info("Sending it requests in a clean process.")
         report.reasons += against_answers(draft, model)
 
@@ -132,7 +132,7 @@ def _run(config: Config, callbacks: Iterable[Any], report: Report) -> None:
             _compare(config, data, scores, served, report)
             if report.reasons:
                 return
-            (draft / comparing.RECORD).write_bytes(_record(report, scores))
+            (draft / gates.RECORD).write_bytes(_record(report, scores))
             if pushed := publish(draft, config.output, after=served):
                 report.version = str(pushed)
 
@@ -148,22 +148,22 @@ def _compare(config: Config, data: Data, scores: Scores, served: Path | None, re
     if served is None:
         name, baseline = scores.baseline(data.sets["train"])
         report.baseline = {name: baseline}
-        report.reasons += comparing.against_baseline(config, scores, name, baseline)
+        report.reasons += gates.against_baseline(config, scores, name, baseline)
         return
     log.info(f"Comparing with version {served.name}.")
-    if reasons := list(comparing.against_succession(config, data, served)):
+    if reasons := list(gates.against_succession(config, data, served)):
         report.reasons += reasons
         return
-    for finding in comparing.unchecked(config, served):
+    for finding in gates.unchecked(config, served):
         log.warning(finding)
         report.findings.append(finding)
     served_model = kdc.load(served)
-    sides = comparing.side_by_side(scores, score(served_model, data.sets["test"]))
+    sides = gates.side_by_side(scores, score(served_model, data.sets["test"]))
     report.comparison = {"version": served.name, **sides}
-    report.total_losses = comparing.total_losses(config, sides, served)
-    report.reasons += comparing.against_signatures(config, scores.model, served_model)
-    report.reasons += comparing.against_losses(config, sides, served.name, report.total_losses)
-    report.reasons += comparing.against_record(config, sides, served)
+    report.total_losses = gates.total_losses(config, sides, served)
+    report.reasons += gates.against_signatures(config, scores.model, served_model)
+    report.reasons += gates.against_losses(config, sides, served.name, report.total_losses)
+    report.reasons += gates.against_record(config, sides, served)
 
 
 def _leave(report: Report, path: Path) -> None:

@@ -5,8 +5,8 @@ import pytest
 from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 from kdc.errors import DataError
 from kdc.evaluation.preflight import check_sets
-from kdc.pipeline.train import read_split
 from kdc.records import Conversation, Message, Utterance
+from kdc.workflows.train import read_split
 
 
 def rows(text, label, count=300, **fields):

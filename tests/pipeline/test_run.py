@@ -62,7 +62,7 @@ def night(tmp_path, monkeypatch, capsys):
             patch.setattr(stages, "write_saved_model", lambda _, folder: write_version(folder, wrong))
             patch.setattr(stages, "against_answers", lambda *_: smoke)
             patch.setattr(stages, "publish", publish)
-            patch.setattr("kdc.pipeline.scoring.routing_page", lambda *_: "page")
+            patch.setattr("kdc.workflows.evaluate.routing_page", lambda *_: "page")
             patch.setattr(kdc, "load", load_version, raising=False)
             patch.setattr(sys, "argv", ["kdc", "pipeline", str(tmp_path / "nightly.yaml")])
             (tmp_path / "nightly.yaml").write_text(yaml.dump(CONFIG | keys))

@@ -7,9 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from kdc.answers import Dependencies, Link, Route, Scored
-from kdc.pipeline.scoring import DialogueScores
 from kdc.records import Conversation, Message, Utterance
 from kdc.reports import dialogue, links, routing
+from kdc.workflows.evaluate import DialogueScores
 
 MARKUP = """</script><script>alert("x")</script><img src=x onerror='y'> $\\frac$ {{ 7 }} &lt; 天气 दिन"""
 

@@ -11,9 +11,9 @@ from parrot import Parrot
 from kdc import Conversation, Message, Utterance
 from kdc.answers import Candidate, Link
 from kdc.errors import ModelError
-from kdc.pipeline import comparing
+from kdc.pipeline import gates
 from kdc.pipeline.config import Config
-from kdc.pipeline.scoring import DialogueScores, LinkScores, RoutingScores
+from kdc.workflows.evaluate import DialogueScores, LinkScores, RoutingScores
 
 
 def config(kind="domains", **keys):
@@ -25,13 +25,13 @@ def requests(**counts):
 
 
 def losses(candidate, served, rows, **keys):
-    sides = comparing.side_by_side(RoutingScores(candidate, rows), RoutingScores(served, rows))
-    return list(comparing.against_losses(config(**keys), sides, "7", {}))
+    sides = gates.side_by_side(RoutingScores(candidate, rows), RoutingScores(served, rows))
+    return list(gates.against_losses(config(**keys), sides, "7", {}))
 
 
 @pytest.mark.parametrize(("most", "asked"), [(600, [100] * 6), (180, [30] * 6 + [100])])
 def test_rows_are_routed_once_unless_a_cut_ranking_lacks_their_label(monkeypatch, most, asked):
-    monkeypatch.setattr("kdc.pipeline.scoring._MOST_RANKED", most)
+    monkeypatch.setattr("kdc.workflows.evaluate._MOST_RANKED", most)
     model = Parrot([f"d{n}" for n in range(1, 101)])
     rows = [Utterance("", label) for label in ("d1", "d4", "d20", "d80", "new", "oos")]
     assert (RoutingScores(model, rows).ranks, model.asked) == ([1, 4, 20, 80, 0, 0], asked)
@@ -69,7 +69,7 @@ def test_fewer_bits_are_better(bpc, refused):
         side: {"figures": {"bpc": value}, "slices": {}, "sizes": {"bpc": 100}}
         for side, value in [("candidate", bpc), ("served", 1)]
     }
-    assert bool(list(comparing.against_losses(config("dialogue"), sides, "1", {}))) == refused
+    assert bool(list(gates.against_losses(config("dialogue"), sides, "1", {}))) == refused
 
 
 @pytest.mark.parametrize("shared", [{}, {"oos": 9}, {"a": 3}])
@@ -93,15 +93,13 @@ def test_only_default_limits_allow_for_few_rows(rows, recall, limit, refused):
         side: {"figures": {"oos_recall": value}, "slices": {}, "sizes": {"top1": 999, "oos_recall": rows}}
         for side, value in [("candidate", recall), ("served", 100)]
     }
-    assert (
-        bool(list(comparing.against_losses(config(limits={"oos_recall": limit}), sides, "1", {}))) == refused
-    )
+    assert bool(list(gates.against_losses(config(limits={"oos_recall": limit}), sides, "1", {}))) == refused
 
 
 def version(folder, facts, record):
     (folder / "7/assets.extra").mkdir(parents=True)
-    (folder / "7" / comparing.METADATA).write_text(facts)
-    (folder / "7" / comparing.RECORD).write_text(record)
+    (folder / "7" / gates.METADATA).write_text(facts)
+    (folder / "7" / gates.RECORD).write_text(record)
     return folder / "7"
 
 
@@ -115,14 +113,14 @@ def version(folder, facts, record):
 )
 def test_spoilt_test_data_shows_against_the_record(tmp_path, rows, recorded, reasons):
     served = version(tmp_path, "{}", json.dumps({"figures": {"top1": 98} | recorded}))
-    sides = comparing.side_by_side(*[RoutingScores(Parrot(["a", "b"]), rows)] * 2)
-    assert [each.split(";")[0] for each in comparing.against_record(config(), sides, served)] == reasons
-    assert not list(comparing.against_record(config(allow=["other_test_data"]), sides, served))
+    sides = gates.side_by_side(*[RoutingScores(Parrot(["a", "b"]), rows)] * 2)
+    assert [each.split(";")[0] for each in gates.against_record(config(), sides, served)] == reasons
+    assert not list(gates.against_record(config(allow=["other_test_data"]), sides, served))
 
 
 def succession(served):
     data = SimpleNamespace(domains=set(), summary={"train": {"rows": 9, "messages": 40}})
-    return list(comparing.against_succession(config("links"), data, served))
+    return list(gates.against_succession(config("links"), data, served))
 
 
 def test_conversations_are_counted_by_their_messages(tmp_path):
@@ -140,7 +138,7 @@ def test_a_truncated_file_of_the_served_version_is_an_error(tmp_path, files):
 def test_bounds_need_no_served_version():
     limits = {"top1": {"at_least": 90}, "top3": {"at_least": 90}, "ece": {"at_most": 0.1}, "oos_recall": {}}
     figures = {"top1": 89.0, "top3": 90.0, "mrr": math.nan, "ece": 0.2}
-    assert list(comparing.against_bounds(config(limits=limits), figures, {})) == [
+    assert list(gates.against_bounds(config(limits=limits), figures, {})) == [
         "oos_recall has a limit, and the test data cannot measure it",
         "top1 is 89, and must be at least 90",
         "mrr is nan",
@@ -161,16 +159,16 @@ def test_a_signature_that_clients_could_no_longer_call_is_refused():
 
     served = model(gone=("a", "x"), wider=("a", "x"), poorer=("a", "xy"), richer=("a", "x"))
     candidate = model(wider=("ab", "x"), poorer=("a", "x"), richer=("a", "xy"), new=("a", "x"))
-    assert [reason.split(";")[0] for reason in comparing.against_signatures(config(), candidate, served)] == [
+    assert [reason.split(";")[0] for reason in gates.against_signatures(config(), candidate, served)] == [
         "the signature 'gone' is gone",
         "'wider' takes ['a', 'b'], and clients send ['a']",
         "'poorer' no longer returns ['y']",
     ]
-    assert not list(comparing.against_signatures(config(allow=["other_signatures"]), candidate, served))
+    assert not list(gates.against_signatures(config(allow=["other_signatures"]), candidate, served))
 
 
 def against_guessing(scores, train=()):
-    return list(comparing.against_baseline(config(), scores, *scores.baseline(train)))
+    return list(gates.against_baseline(config(), scores, *scores.baseline(train)))
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from kdc.errors import ModelError
 from kdc.kinds import CLASS_NAMES
 from kdc.pipeline.config import WORSE_BY, Config, Limit
 from kdc.pipeline.data import Data
-from kdc.pipeline.scoring import Metrics, Scores
 from kdc.serving.versions import METADATA
+from kdc.workflows.evaluate import Metrics, Scores
 
 RECORD = METADATA.with_name("pipeline.json")  # What a version says of how it was made.
 

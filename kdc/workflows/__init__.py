@@ -1,0 +1,1 @@
+"""The work behind `kdc train` and `kdc evaluate`, which the pipeline shares."""
