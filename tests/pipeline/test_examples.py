@@ -17,7 +17,6 @@ import pytest
 import tensorflow as tf
 
 import kdc
-from kdc.cli.quiet import start_tensorflow
 from kdc.pipeline.config import read_config
 from kdc.pipeline.data import check_data
 from kdc.pipeline.run import run_pipeline
@@ -34,7 +33,6 @@ PIPELINES = Path(__file__).parents[2] / "pipelines"
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     """Run an example, once."""
-    start_tensorflow()  # As the command does, which spares much collecting of garbage.
 
     @cache
     def example(kind):
