@@ -5,8 +5,8 @@ import random
 from common import arguments, once, splits, table
 
 import kdc
-from kdc.dialogue.feeding import CONTEXT, SCORED, example_dataset
-from kdc.layers.sequences import joined
+from kdc.dialogue.dataset import CONTEXT, SCORED, Example, example_dataset
+from kdc.serving.predictor import joined
 
 EPOCHS = {"sgd-chat": 3, "kdconv": 3}
 VARIANTS = ("hred", "lstm", "abdcs-copy", "abdcs", "no-context", "abdcs-wa")
@@ -25,13 +25,13 @@ def with_strangers(test, chance, window):
                 other = test[(number + draw.randrange(1, len(test))) % len(test)]
                 turns.append(draw.choice(other.messages).text)
                 kinds.append(CONTEXT)
-        yield joined(turns), kinds
+        yield Example(joined(turns), kinds)
 
 
 def noisy_figures(model, test):
     window, figures = model.settings.window, {}
     for name, chance in {"ppl_clean": 0, "ppl_noisy": NOISE}.items():
-        dataset = example_dataset(with_strangers(test, chance, window), window, 16, shuffle=False, seed=0)
+        dataset = example_dataset(with_strangers(test, chance, window), model.settings)
         figures[name] = model.evaluate(dataset, return_dict=True, verbose=0)["ppl"]
     return figures
 

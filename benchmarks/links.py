@@ -11,11 +11,10 @@ from common import arguments, command, once, splits, table
 import kdc
 from kdc.answers import Link
 from kdc.evaluation.threads import link_figures, selection_recall
-from kdc.linking.batch import Chat
-from kdc.linking.feeding import features_of
+from kdc.linking.features.chat import Chat
 from kdc.linking.lookback import Lookback
-from kdc.linking.observing import Observed
-from kdc.routing.pretrained import PretrainedEncoder
+from kdc.linking.predictor import features_of
+from kdc.routing.initialization.pretrained import PretrainedEncoder
 from kdc.routing.settings import RouterSettings
 
 PARTS = ("rules", "labelled", "unlabelled", "paper", "mixed")
@@ -67,8 +66,8 @@ def cues(model):
     def parents(messages):
         features = {name: tf.constant([column]) for name, column in features_of(messages).items()}
         chat = Chat.of(**features, most=len(messages))
-        guess = Observed.of(chat, Lookback(chat.messages, model.settings.window), model.tokenizer).guess
-        return np.arange(len(messages)) - guess.numpy().argmax(1)
+        inputs = model.preprocessor.extract(chat, Lookback(chat.messages.places, model.settings.window))
+        return np.arange(len(messages)) - inputs["prior"].numpy().argmax(1)
 
     return parents
 

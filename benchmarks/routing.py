@@ -1,16 +1,16 @@
 """The default router beside its peers, adding domains, and what each ingredient gives."""
 
 import json
-import pickle
 import random
 import resource
-from unittest import mock
+from functools import cache
 
 import numpy as np
 import peers
 from common import arguments, command, once, splits, table
 
 import kdc
+from kdc.routing.initialization.pretrained import PretrainedEncoder
 from kdc.routing.settings import RouterSettings
 from kdc.splitting import sample
 
@@ -21,13 +21,13 @@ ABLATIONS = {
     "clinc150": {
         "all": {"epochs": 5},
         "no pretrained encoder": {"epochs": 5, "pretrained": None},
-        "no distillation from it": {"epochs": 5, "meaning_weight": 0.0},
+        "no distillation from it": {"epochs": 5, "embedding_weight": 0.0},
         "no adversarial step": {"epochs": 5, "adversarial": 0.0},
     },
     "skills-70": {
         "all": {"epochs": 2, "adversarial": 0.0},
-        "no rivals": {"epochs": 2, "adversarial": 0.0, "rival_weight": 0.0},
-        "no tastes": {"epochs": 2, "adversarial": 0.0, "taste_rank": 0},
+        "no clusters": {"epochs": 2, "adversarial": 0.0, "cluster_weight": 0.0},
+        "no user factors": {"epochs": 2, "adversarial": 0.0, "user_factors": 0},
         "attention not supervised": {"epochs": 2, "adversarial": 0.0, "supervised": False},
         "attention also self-distilled": {"epochs": 2, "adversarial": 0.0, "distilled": True},
     },
@@ -45,28 +45,9 @@ def by_command(folder, model, *options):
     return figures | {"seconds": seconds, "gigabytes": peak, "megabytes": size}
 
 
-class RememberingEncoder:
-    """The default sentence encoder, which reads each text once over all the runs that are not timed."""
-
-    def __init__(self, path):
-        from kdc.routing.pretrained import PretrainedEncoder
-
-        self.encoder, self.path = PretrainedEncoder(RouterSettings.pretrained), path
-        self.known = pickle.loads(path.read_bytes()) if path.exists() else {}
-        self.pieces = self.encoder.pieces
-
-    def encode(self, texts):
-        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            self.known.update(zip(new, zip(*self.encoder.encode(new), strict=True), strict=True))
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_bytes(pickle.dumps(self.known))
-        return tuple(map(np.array, zip(*(self.known[text] for text in texts), strict=True)))
-
-
-def trained(train, dev, encoder, **settings):
-    with mock.patch("kdc.routing.groundwork.PretrainedEncoder", lambda _: encoder):
-        model = kdc.DomainClassifier.from_examples(train, **settings)
-    model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev), verbose=0)
+def trained(train, dev, **settings):
+    model = kdc.DomainClassifier.from_examples(train, **settings)
+    model.fit(train, validation_data=dev, verbose=0)
     return model
 
 
@@ -74,7 +55,7 @@ def top1(model, rows):
     return model.evaluate(model.dataset(rows), return_dict=True, verbose=0)["top1"]
 
 
-def adding(folder, runs, encoder):
+def adding(folder, runs):
     """Train on 135 intents, and add 15 others, drawn at random, with ten examples each."""
     train, dev, test = splits(folder, kdc.read_utterances)
     draw = random.Random(0)
@@ -87,7 +68,7 @@ def adding(folder, runs, encoder):
         "\n".join(json.dumps({"text": row.text, "label": row.label}) for row in examples)
     )
     if not (runs / "old.keras").exists():
-        trained(old_train, old_dev, encoder).save(runs / "old.keras")
+        trained(old_train, old_dev).save(runs / "old.keras")
     _, seconds = command("add", runs / "old.keras", runs / "new.jsonl", "-o", runs / "grown.keras")
     new_test = [row for row in test if row.label in new]
     old, grown = kdc.load(runs / "old.keras"), kdc.load(runs / "grown.keras")
@@ -146,7 +127,7 @@ def main():
     if not {"peers", "add", "ablation"} & set(options.parts):
         return
 
-    encoder = RememberingEncoder(runs / "sentences.pickle")
+    encoder = cache(lambda: PretrainedEncoder(RouterSettings.pretrained))
     for corpus in options.corpora if "peers" in options.parts else ():
         data = splits(options.data / corpus, kdc.read_utterances)
         scorers = {"fastText": (peers.fasttext_scores, {})}
@@ -154,7 +135,7 @@ def main():
             scorers["fastText with context"] = peers.fasttext_scores, {"with_context": True}
         if not any(row.enabled for row in data[0]):
             scorers["TF-IDF + SVM"] = peers.svm_scores, {}
-        scorers["MiniLM + head"] = peers.minilm_scores, {"encode": lambda texts: encoder.encode(texts)[0]}
+        scorers["MiniLM + head"] = peers.minilm_scores, {"encode": lambda texts: encoder().encode(texts)[0]}
         for name, (scorer, settings) in scorers.items():
             figures = once(runs, f"peer {corpus} {name}", peer, data, scorer, **settings)
             rows.append(
@@ -169,14 +150,14 @@ def main():
     if "add" in options.parts:
         table(
             ["Old, before", "Old, after", "New", "New, after rejection", "Seconds"],
-            [once(runs, "add", adding, options.data / "clinc150", runs, encoder)],
+            [once(runs, "add", adding, options.data / "clinc150", runs)],
         )
     for corpus, ablations in ABLATIONS.items() if "ablation" in options.parts else ():
         train, dev, _ = splits(options.data / corpus, kdc.read_utterances)
         train = sample(train, ABLATION_ROWS, 0)
 
         def run(settings, train=train, dev=dev):
-            return top1(trained(train, dev, encoder, **settings), dev)
+            return top1(trained(train, dev, **settings), dev)
 
         table(
             [corpus, "Dev top-1"],

@@ -3,18 +3,8 @@
 Names are imported on first use, so that `import kdc` does not load TensorFlow.
 """
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from kdc.parallel import CORES
-
-# oneDNN prepares a kernel for each new shape, and these models' shapes change at every step.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-# Reuse the memory of large tensors, in place of asking the system for fresh pages at every step.
-os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-# The ops are small, and two can mostly run side by side. Sharing each among all cores is slower.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(CORES // 2, 1)))
 
 if TYPE_CHECKING:
     from kdc.datasets.invocations import extract_invocations as extract_invocations

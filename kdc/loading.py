@@ -1,27 +1,30 @@
 """Opening a model of any kind."""
 
 import json
+import math
 import os
 import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kdc.dialogue.model import DialogueModel
-from kdc.dialogue.speaker import Speaker
-from kdc.errors import ModelError
-from kdc.linking.linker import Linker
-from kdc.linking.model import ReplyLinker
-from kdc.routing.model import DomainClassifier
-from kdc.routing.router import Router
-from kdc.serving.export import open_export
-from kdc.training.model import check_format
+import h5py
+import tensorflow as tf
 
-# Each model, and what answers for its export.
-_KINDS: dict[str, tuple[Any, Any]] = {
-    "DomainClassifier": (DomainClassifier, Router),
-    "DialogueModel": (DialogueModel, Speaker),
-    "ReplyLinker": (ReplyLinker, Linker),
-}
+import kdc
+from kdc.errors import ModelError
+from kdc.formats import check_format
+from kdc.kinds import CLASS_NAMES
+from kdc.serving.export import open_export
+
+MAX_CONFIG = 2**25  # Bytes. A million word pieces take half of that.
+MAX_PACKING = (
+    20  # How many times its own size a file may unpack to, beyond `MAX_CONFIG`. Keras packs nothing.
+)
+
+_WEIGHTS = "model.weights.h5"
+_TRAINING_STATE = 1_000  # Numbers that a new model has and a file need not, such as its metrics' sums.
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -29,37 +32,82 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A `.keras` file runs no code: it names one of kdc's classes, and holds settings and weights.
     """
-    path = Path(path)
+    path = Path(os.path.expanduser(path))  # noqa: PTH111, as `save` does
     if not path.exists():
         raise ModelError(f"{path} does not exist; give a .keras file or an exported folder")
     try:
         return _load_export(path) if path.is_dir() else _load_file(path)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise ModelError(
+            f"{path}: it is truncated, damaged or no kdc model; copy it again, or train anew"
+        ) from error
+
+
+def _model_class(name: str) -> Any:
+    if name not in CLASS_NAMES.values():
+        raise ModelError(f"it holds a {name}, which is no kdc model")
+    return getattr(kdc, name)
 
 
 def _load_export(path: Path) -> Any:
-    facts, graph = open_export(path)
-    check_format(facts)
-    answerer = _KINDS[facts["model"]][1]()
-    answerer.facts, answerer.graph = facts, graph
-    return answerer
+    runtime, metadata = open_export(path)
+    check_format(metadata)
+    return _model_class(metadata["model"]).predictor.of(runtime, metadata)
 
 
 def _load_file(path: Path) -> Any:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip():
-                raise zipfile.BadZipFile
-            saved = json.loads(archive.read("config.json"))
-        if saved["class_name"] not in _KINDS:
-            raise ModelError(f"it holds a {saved['class_name']}, which is no kdc model")
-        model = _KINDS[saved["class_name"]][0].from_config(saved["config"])
-        model.load_weights(path)
-    except ModelError:
-        raise
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
-        raise ModelError(
-            "the file is truncated, damaged or no kdc model; copy it again, or train anew"
-        ) from error
+    with zipfile.ZipFile(path) as archive:
+        config, weights = (archive.getinfo(name).file_size for name in ("config.json", _WEIGHTS))
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if config > MAX_CONFIG or unpacked > MAX_CONFIG + MAX_PACKING * path.stat().st_size:
+            raise ModelError(f"it unpacks to {unpacked:,} bytes, which no kdc model of its size does")
+        if archive.testzip():
+            raise zipfile.BadZipFile
+        with archive.open("config.json") as file:
+            saved = json.loads(file.read(MAX_CONFIG))
+        with archive.open(_WEIGHTS) as file:
+            numbers = _count_numbers(file, weights)
+    with tf.variable_creator_scope(_within(numbers + _TRAINING_STATE)):
+        model = _model_class(saved["class_name"]).from_config(saved["config"])
+    model.load_weights(path)
     return model
+
+
+def _count_numbers(file: Any, size: int) -> int:
+    """How many numbers a file of weights holds. An HDF5 array may claim any size, and store nothing."""
+    arrays: list[h5py.Dataset] = []
+    try:
+        with h5py.File(file) as weights:
+            weights.visititems(
+                lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None
+            )
+            if sum(array.nbytes for array in arrays) <= size:
+                return sum(array.size for array in arrays)
+    except OSError as error:
+        raise ValueError("not HDF5") from error
+    raise ModelError("its weights claim more room than the file has")
+
+
+def _within(numbers: int) -> Callable[..., Any]:
+    """A variable creator that refuses to make more than so many numbers in all, before it allocates them."""
+
+    def create(make: Callable[..., Any], **arguments: Any) -> Any:
+        nonlocal numbers
+        if callable(initial := arguments["initial_value"]):
+            with tf.Graph().as_default():
+                numbers -= math.prod(initial().shape)
+        if numbers < 0:
+            raise ModelError("its settings need more weights than the file holds")
+        return make(**arguments)
+
+    return create

@@ -59,12 +59,12 @@ def split(rows: Iterable[Record], dev_share: float = 0.1, seed: int = 0) -> tupl
 
 
 def split_chats(
-    conversations: Iterable[Conversation], seed: int = 0
+    conversations: Iterable[Conversation], seed: int = 0, dev_share: float = 0.1
 ) -> tuple[Spool[Conversation], Spool[Conversation]]:
     """`(train, dev)` for a linker, also of one long log.
 
-    Dev is a tenth of the conversations that have links or, where one has over a tenth of all links, the
-    last tenth of each one's links, whose messages stay in train without them. It is empty if there are no
+    Dev is `dev_share` of the conversations that have links. Where one has more than that share of all links,
+    it is the end of each one's links, whose messages stay in train without them. It is empty if there are no
     links. Equal conversations count as one.
     """
     chats = conversations if isinstance(conversations, Spool) else Spool(conversations)
@@ -72,14 +72,14 @@ def split_chats(
 
     def measured(chat: Conversation) -> Conversation:
         counts.append(count := len(linked := _linked(chat)))
-        cuts.append(linked[-(count // 10)] if count >= 10 else len(chat.messages))
+        cuts.append(linked[-held] if (held := int(count * dev_share)) else len(chat.messages))
         return chat
 
     units, _, _ = find_units(map(measured, chats))
     np.maximum.at(links := np.zeros(len(chats), int), units, counts)
-    if 10 * links.max(initial=0) <= links.sum():
+    if links.max(initial=0) <= dev_share * links.sum():
         linked = np.flatnonzero(links).tolist()
-        held = np.isin(units, sample(linked, len(linked) // 10, seed))
+        held = np.isin(units, sample(linked, int(len(linked) * dev_share), seed))
         train, dev = _divide(chats, held)
         dev_links = np.asarray(counts)[held].sum()
     else:

@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ |= {"NO_GCE_CHECK": "true", "HF_HUB_OFFLINE": "1", "TF_CPP_MIN_LOG_LEVEL": "2"}
@@ -6,17 +7,20 @@ import pytest
 from hypothesis import settings
 
 import kdc
+from kdc.cli.quiet import ENVIRONMENT
 from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
 SMALL_ROUTER = {"pretrained": None, "word_width": 32, "units": 16, "hidden": 32}
-SMALL_SPEAKER = {"word_width": 16, "units": 8, "decoder_units": 24}
+SMALL_DIALOGUE_MODEL = {"word_width": 16, "units": 8, "decoder_units": 24}
 SMALL_LINKER = {"word_width": 16, "units": 8, "hidden": 32, "window": 16, "shortlist": 4}
 
 
 def pytest_configure():
+    os.environ.update(ENVIRONMENT | os.environ)  # As the commands do.
+    gc.set_threshold(50_000)
     import tensorflow as tf
 
     [cpu] = tf.config.list_physical_devices("CPU")
@@ -43,8 +47,8 @@ def new_router():
 
 
 @pytest.fixture(scope="session")
-def new_speaker():
-    return lambda rows, **changes: kdc.DialogueModel.from_examples(rows, **SMALL_SPEAKER | changes)
+def new_dialogue_model():
+    return lambda rows, **changes: kdc.DialogueModel.from_examples(rows, **SMALL_DIALOGUE_MODEL | changes)
 
 
 @pytest.fixture(scope="session")
@@ -75,9 +79,9 @@ def router(utterances, new_router, fit):
 
 
 @pytest.fixture(scope="session")
-def speaker(conversations, new_speaker, fit):
+def speaker(conversations, new_dialogue_model, fit):
     train, dev = conversations
-    return fit(new_speaker(train, word_width=32, units=32, decoder_units=64, epochs=8), train, dev)
+    return fit(new_dialogue_model(train, word_width=32, units=32, decoder_units=64, epochs=8), train, dev)
 
 
 @pytest.fixture(scope="session")
@@ -94,7 +98,15 @@ def new_linker():
 @pytest.fixture(scope="session")
 def linker(chats, new_linker, fit):
     train, dev = chats
-    return fit(new_linker(train, epochs=4), train, dev)
+    return fit(new_linker(train, epochs=8), train, dev)
+
+
+@pytest.fixture
+def tiny_encoder(tmp_path_factory):
+    """The folder of a sentence encoder."""
+    import tiny_bert
+
+    return tiny_bert.write(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from kdc.parallel import CORES
 
 log = logging.getLogger(__name__)
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     # oneDNN prepares a kernel for each new shape, and these models' shapes change at every step.
     "TF_ENABLE_ONEDNN_OPTS": "0",
@@ -31,7 +31,7 @@ def start_tensorflow() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    for variable, value in _ENVIRONMENT.items():
+    for variable, value in ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
     sys.stderr.flush()
     kept = os.dup(2)

@@ -6,13 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kdc.dialogue.batch import Talk
 from kdc.dialogue.settings import DialogueSettings
-from kdc.layers.cell import PeepholeCoupledLSTMCell
-from kdc.layers.context_attention import ContextSelectionAttention
-from kdc.layers.gradients import product
-from kdc.layers.scan import Schedule, scan
-from kdc.layers.sequences import Sequences
+from kdc.layers import ContextSelectionAttention, PeepholeCoupledLSTMCell
+from kdc.ops.lstm import unroll
+from kdc.ops.sequences import Sequences
+from kdc.training.blocks import Block, built, dense
 
 
 class Context(NamedTuple):
@@ -22,43 +20,38 @@ class Context(NamedTuple):
     log_attention: tf.Tensor  # [conversations, turns + 1, turns + 2], with D_0 first. None under HRED.
 
 
-class ContextReader(keras.layers.Layer):
+class ContextEncoder(Block):
     def __init__(self, settings: DialogueSettings, width: int) -> None:
-        super().__init__()
+        super().__init__(name="context")
         self.parts, self.pace = settings.parts, settings.pace
         self.width = width * (self.parts.summary + self.parts.selection)
         if self.parts.summary:
-            self.summary = PeepholeCoupledLSTMCell(width)
-            self.summary.build((None, width))
+            self.summary = built(PeepholeCoupledLSTMCell(width, name="summary"), width)
         if self.parts.selection:
-            self.attention = ContextSelectionAttention(settings.scoring, settings.units)
-            self.attention.build((None, width), (None, None, width))
-            self.update = keras.layers.Dense(width, "tanh")
-            self.update.build((None, 3 * width))
+            attention = ContextSelectionAttention(
+                settings.scoring, settings.units, name="attention", dtype="float32"
+            )
+            self.attention = built(attention, width, (None, width))
+            self.update = dense(3 * width, width, "update", activation="tanh")
         if self.parts.copying:
             self.recency = self.add_weight((settings.window + 1,), "zeros", name="recency")
             self.recency.assign(1 - np.log(np.arange(settings.window + 1).clip(1)))
-        self.built = True
 
-    def read(self, talk: Talk, vectors: tf.Tensor) -> Context:
+    def call(self, vectors: tf.Tensor, turns: Sequences, training: bool = False) -> Context:
         """`vectors` holds `D_i` for each turn."""
         conditions, log_attention = [], None
         if self.parts.selection:
-            selected, log_attention = self.select(talk.turns.pad(vectors, talk.turns.longest + 1))
+            selected, log_attention = self.select(turns.pad(vectors, turns.longest + 1))
             conditions.append(min(2 * self.pace, 1) * selected)
         if self.parts.summary:
-            conditions.append(self.summarise(talk.turns, vectors))
+            states = unroll(self.summary, vectors, turns._replace(values=tf.range(tf.size(turns.rows))))
+            conditions.append(tf.pad(turns.pad(states), [[0, 0], [1, 0], [0, 0]]))
         return Context(tf.concat(conditions, 2), log_attention)
-
-    def summarise(self, turns: Sequences, vectors: tf.Tensor) -> tf.Tensor:
-        schedule = Schedule.of(turns)
-        states = scan(self.summary, tf.gather(self.summary.project(vectors), schedule.items), schedule.sizes)
-        return tf.pad(turns.pad(tf.gather(states, schedule.slots)), [[0, 0], [1, 0], [0, 0]])
 
     def select(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return `C_t` and `log α_t` for each of `[conversations, turns, width]`."""
         count, paced = tf.shape(turns)[1], self.pace * turns
-        keys = self.attention.keys(paced)
+        keys = self.attention.project(paced)
         back = tf.range(count)[:, None] - tf.range(count)
         priors = tf.zeros_like(back, tf.float32)
         if self.parts.copying:
@@ -72,11 +65,10 @@ class ContextReader(keras.layers.Layer):
 
         def step(carried: Any, now: Any) -> Any:
             state, (turn, earlier, prior) = self.pace * carried[0], now
-            log_weights = tf.nn.log_softmax(self.attention.scores(state, keys, earlier, prior))
-            context = self.attention.mix(tf.exp(log_weights), offered)
-            return tf.tanh(product(state, of_state) + turn + context), log_weights
+            context, logits = self.attention(state, offered, earlier, prior, keys=keys, return_logits=True)
+            return tf.tanh(tf.matmul(state, of_state) + turn + context), logits
 
         start = (tf.zeros_like(turns[:, 0]), tf.zeros([tf.shape(turns)[0], count + 1]))
         by_turn = (tf.transpose(own + self.update.bias, [1, 0, 2]), back > 0, priors)
-        log_weights = tf.transpose(tf.scan(step, by_turn, start)[1], [1, 0, 2])
+        log_weights = tf.nn.log_softmax(tf.transpose(tf.scan(step, by_turn, start)[1], [1, 0, 2]))
         return tf.matmul(tf.exp(log_weights[:, :, 1:]), turns), log_weights

@@ -4,12 +4,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from kdc.dialogue.batch import Talk
-from kdc.dialogue.network import DialogueNetwork, Forecast, log
+from kdc.dialogue.backbone import DialogueBackbone, Readout
+from kdc.dialogue.losses import log
+from kdc.dialogue.preprocessor import Packed
 from kdc.layers.context_attention import NEVER
-from kdc.layers.scan import Schedule, scan_states
-from kdc.layers.sequences import Sequences
 from kdc.layers.tokenizer import END, PADDING
+from kdc.ops.packed_lstm import Schedule, scan_states
+from kdc.ops.sequences import Sequences
 
 MAX_REPLY = 64  # Pieces.
 
@@ -20,53 +21,59 @@ Reply = tuple[tf.Tensor, tf.Tensor]  # Its pieces, and its log probability.
 class NextTurn:
     """A decoder that has read a conversation once, for any number of replies side by side."""
 
-    def __init__(self, network: DialogueNetwork, talk: Talk) -> None:
-        self.network = network
-        self.memory = network.remember(talk)
-        self.condition = 0.0
-        self.state = (tf.zeros([1, network.decoder.units]),) * 2
+    def __init__(self, backbone: DialogueBackbone, batch: Packed) -> None:
+        self.backbone = backbone
+        self.memory = backbone.encode(batch)
+        self.condition = tf.zeros([])
+        self.state = (tf.zeros([1, backbone.decoder.units]),) * 2
         if self.memory.context is not None:
-            self.condition = tf.matmul(self.memory.context.condition[:, -1], network.conditioning)
-        if network.parts.flat:
-            fed = network.feed(tf.roll(talk.pieces.values, 1, 0))
-            output, memory = scan_states(network.decoder, fed, Schedule.of(talk.stream).sizes, self.state)
+            self.condition = tf.matmul(self.memory.context.condition[:, -1], backbone.conditioning)
+        if backbone.parts.flat:
+            output, memory = self._unroll(batch.stream, self.state)
             self.state = (
                 tf.concat([self.state[0], output], 0)[-1:],
                 tf.concat([self.state[1], memory], 0)[-1:],
             )
 
-    def forecast(self, outputs: tf.Tensor) -> Forecast:
+    def _unroll(self, pieces: Sequences, start: Any) -> State:
+        """The decoder's output and memory as it is about to write each piece."""
+        (previous, vectors), schedule = self.backbone.embed_previous(pieces), Schedule.of(pieces)
+        fed = tf.gather(
+            self.backbone.decoder.project(vectors) + self.condition,
+            tf.gather(previous.values, schedule.items),
+        )
+        output, memory = scan_states(self.backbone.decoder, fed, schedule.sizes, start)
+        return tf.gather(output, schedule.slots), tf.gather(memory, schedule.slots)
+
+    def read_out(self, outputs: tf.Tensor) -> Readout:
         rows = tf.zeros(tf.shape(outputs)[:1], tf.int32)
         context, words = self.memory
         log_attention = (
             None if context is None or words is None else tf.gather(context.log_attention[:, -1], rows)
         )
-        return self.network.read_out(Sequences.from_rows(outputs, rows, 1), log_attention, words)
+        return self.backbone.read_out(Sequences.from_rows(outputs, rows, 1), log_attention, words)
 
     def score(self, replies: Sequences) -> tf.Tensor:
         """The log probability of each reply, which ends in END."""
-        schedule = Schedule.of(replies)
-        fed = self.network.feed(tf.gather(tf.roll(replies.values, 1, 0), schedule.items)) + self.condition
-        start = [tf.tile(part, [replies.size, 1]) for part in self.state]
-        outputs, _ = scan_states(self.network.decoder, fed, schedule.sizes, start)
-        forecast = self.forecast(tf.gather(outputs, schedule.slots))
-        each = log(self.network.probability_of(replies.values, forecast))
+        outputs, _ = self._unroll(replies, [tf.tile(part, [replies.size, 1]) for part in self.state])
+        each = log(self.backbone.probability_of(replies.values, self.read_out(outputs)))
         return tf.math.unsorted_segment_sum(each, replies.rows, replies.size)
 
     def _next(self, state: State, ids: tf.Tensor, written: tf.Tensor) -> tuple[State, tf.Tensor]:
         """The state after one more piece of each reply, and the log probability of each that may follow."""
-        network = self.network
-        projected = network.decoder.project(
-            tf.gather(tf.convert_to_tensor(network.encoder.word_vectors), ids)
+        backbone = self.backbone
+        vectors = tf.gather(tf.convert_to_tensor(backbone.encoder.word_vectors), ids)
+        output, memory = (
+            tf.cast(each, tf.float32)
+            for each in backbone.decoder(vectors, list(state), offset=self.condition)[1]
         )
-        step = network.decoder.advance(projected + self.condition, *state)
         # No reply holds a reserved piece, and none is empty.
         barred = [
-            [NEVER * (piece < least) for piece in range(network.encoder.vocabulary_size)]
+            [NEVER * (piece < least) for piece in range(backbone.encoder.vocabulary_size)]
             for least in (END + 1, END)
         ]
-        options = log(network.probabilities(self.forecast(step.output)))
-        return (step.output, step.memory), options + tf.gather(barred, tf.minimum(written, 1))
+        options = log(backbone.probabilities(self.read_out(output)))
+        return (output, memory), options + tf.gather(barred, tf.minimum(written, 1))
 
     def draw(self, temperature: tf.Tensor | None = None, seed: tf.Tensor | None = None) -> Reply:
         """Write greedily, or sample: the best of log probabilities plus Gumbel noise is a draw from them."""
@@ -83,7 +90,7 @@ class NextTurn:
         some, one, shapes = (
             tf.TensorShape([None]),
             tf.TensorShape([1]),
-            tf.TensorShape([None, self.network.decoder.units]),
+            tf.TensorShape([None, self.backbone.decoder.units]),
         )
         _, _, ids, total, _ = tf.while_loop(
             lambda written, last, *_: (written == 0) | (written < MAX_REPLY) & (tf.squeeze(last) > END),
@@ -95,7 +102,7 @@ class NextTurn:
 
     def search(self, beam: tf.Tensor) -> Reply:
         """Beam search."""
-        size = self.network.encoder.vocabulary_size
+        size = self.backbone.encoder.vocabulary_size
         stay = tf.one_hot(PADDING, size, 0.0, NEVER)  # A finished reply goes on with padding, for free.
 
         def going(ids: tf.Tensor, *_: Any) -> tf.Tensor:
@@ -109,7 +116,7 @@ class NextTurn:
             ids = tf.concat([tf.gather(ids, best // size), best[:, None] % size], 1)
             return ids, totals, tuple(tf.gather(part, best // size) for part in state)
 
-        shapes = tf.TensorShape([None, self.network.decoder.units])
+        shapes = tf.TensorShape([None, self.backbone.decoder.units])
         ids, totals, _ = tf.while_loop(
             going,
             step,

@@ -1,146 +1,137 @@
 """The dialogue model as a Keras model."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import keras
 import tensorflow as tf
 
-from kdc.dialogue.batch import Talk
-from kdc.dialogue.feeding import CONTEXT, LAST, example_dataset, examples
-from kdc.dialogue.graph import dialogue_graph
-from kdc.dialogue.network import DialogueNetwork, log
+from kdc.dialogue import losses
+from kdc.dialogue.backbone import DialogueBackbone
+from kdc.dialogue.dataset import CONTEXT, LAST, example_dataset, examples
+from kdc.dialogue.predictor import DialoguePredictor
+from kdc.dialogue.preprocessor import DialoguePreprocessor, Packed
 from kdc.dialogue.settings import DialogueSettings
-from kdc.dialogue.speaker import Speaker
+from kdc.dialogue.signatures import dialogue_graph
 from kdc.errors import KdcError
-from kdc.layers.noise import Noise
-from kdc.layers.tokenizer import Tokenizer
-from kdc.layers.vocabulary import count_words, learn_pieces
 from kdc.records import Conversation
 from kdc.reports.heatmap import heatmap
 from kdc.serving.graph import Graph
-from kdc.training.batches import indexable
-from kdc.training.model import Model
-from kdc.training.tally import Tally, percent
+from kdc.text.conversations import count_spoken_words
+from kdc.text.vocabulary import learn_pieces
+from kdc.training.datasets import conversations_of, indexable
+from kdc.training.metrics import ErrorRate, Loss, Perplexity, Total
+from kdc.training.model import Task
+from kdc.training.strategy import default_scope
 
-# The weight of a prior that a turn depends on some earlier one. Without it the copying variant settles on
-# "none" for every turn, at no cost, because its word attention can make up for that.
-_DEPENDENCE = 0.02
 _HEAT_MAPS = 4
 
 
-class Lesson(NamedTuple):
-    talk: Talk
-    kinds: tf.Tensor  # [pieces] What the label says of each piece's turn.
-
-
 @keras.saving.register_keras_serializable("kdc")
-class DialogueModel(Speaker, Model):
+class DialogueModel(DialoguePredictor, Task):
     """Predicts each turn of a conversation from the earlier turns that it selects.
 
-    A dataset element is `({"conversation": strings}, kinds)`. Each string is up to `window` turns joined
-    by line breaks, and `kinds[row, turn]` is 0 for a turn that is only context, 1 for one that is scored,
-    and 2 for a scored turn that ends its conversation. `predict` gives each turn's log probability.
+    `fit` takes conversations, or a dataset of `({"conversation": strings}, kinds)`. Each string is up to
+    `window` turns joined by line breaks, and `kinds[row, turn]` is 0 for a turn that is only context, 1 for
+    one that is scored, and 2 for a scored turn that ends its conversation. `predict` gives each turn's log
+    probability.
 
     Example:
-        model = DialogueModel.from_examples(train)
-        model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev))
+        model = DialogueModel.from_examples(conversations)
+        model.fit(conversations, validation_split=0.1)
         model.reply(["I am going to Oslo", "Noted.", "which city was it?"])
     """
 
     settings: DialogueSettings
-    halved = True
-    shown: ClassVar = {
-        "loss": tf.identity,
-        "ppl": tf.exp,
-        "ppl_last": tf.exp,
-        "wer": percent,
-        "wer_last": percent,
+    predictor: ClassVar = DialoguePredictor
+    monitor = "ppl"
+    micro_batched = True
+    reported: ClassVar = {
+        "loss": Loss,
+        "ppl": Perplexity,
+        "ppl_last": Perplexity,
+        "wer": ErrorRate,
+        "wer_last": ErrorRate,
     }
 
-    def __init__(self, pieces: Sequence[str], settings: DialogueSettings | dict[str, Any]) -> None:
-        super().__init__()
-        self.settings = DialogueSettings(**settings) if isinstance(settings, dict) else settings
-        self.tokenizer = Tokenizer(pieces, fold=False)
-        self.assemble()
+    def __init__(self, pieces: Sequence[str], settings: Any, trained: bool = False) -> None:
+        settings = DialogueSettings.of(settings)
+        super().__init__(settings, DialoguePreprocessor(pieces, settings.window), trained)
 
     @classmethod
     def from_examples(cls, conversations: Iterable[Conversation], **changes: Any) -> Self:
         """A compiled model with a vocabulary for these conversations. Keywords change `DialogueSettings`."""
         conversations, settings = indexable(conversations, Conversation), DialogueSettings().but(**changes)
-        texts = (message.text for conversation in conversations for message in conversation.messages)
-        if not (words := count_words(texts, fold=False)):
+        if not (words := count_spoken_words(conversations, fold=False)).counts:
             raise KdcError("There are no turns to learn from.")
         rows = sum(1 for _ in examples(conversations, settings.window))
         sized = {
             "batch_size": min(max(rows // 100, 4), settings.batch_size),
             "epochs": min(max(round(140 * rows**-0.4), 2), 30),
         }
-        return cls.create(rows, learn_pieces(words, settings.vocabulary), settings.but(**sized | changes))
+        with default_scope((settings := settings.but(**sized | changes)).batch_size):
+            return cls(learn_pieces(words, settings.vocabulary), settings)
 
-    def dataset(self, conversations: Iterable[Conversation], shuffle: bool = False) -> tf.data.Dataset:
-        """Batches for `fit`, `evaluate` and `predict`, with long conversations in windows."""
-        window, settings = self.settings.window, self.settings
-        return example_dataset(
-            examples(conversations, window), window, settings.batch_size, shuffle, settings.seed
-        )
+    def new_backbone(self) -> DialogueBackbone:
+        return DialogueBackbone(self.settings, self.tokenizer.size)
 
-    def new_network(self) -> DialogueNetwork:
-        return DialogueNetwork(self.settings, self.tokenizer.size)
+    def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        (turns, pieces), outputs = Packed.of(inputs["token_ids"]), self.backbone(inputs, training=training)
+        by_turn = tf.math.unsorted_segment_sum(losses.log(outputs["probability"]), pieces.rows, pieces.size)
+        return turns.pad(by_turn, self.settings.window)
 
-    def call(self, features: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
-        talk = Talk.read(features["conversation"], self.tokenizer, last=self.settings.window)
-        forecast = self.network.forecast(talk, Noise.fresh(training))
-        each = log(self.network.probability_of(talk.pieces.values, forecast))
-        return talk.turns.pad(
-            tf.math.unsorted_segment_sum(each, talk.pieces.rows, talk.pieces.size), self.settings.window
-        )
+    def compute_losses(
+        self, x: Any, y: tf.Tensor, sample_weight: Any = None, training: bool = False, seed: Any = None
+    ) -> dict[str, Total]:
+        batch, outputs = Packed.of(x["token_ids"]), self.backbone(x, training=training, seed=seed)
+        kinds, targets, every = batch.by_piece(y), batch.pieces.values, outputs["probabilities"]
+        scored, last = kinds != CONTEXT, kinds == LAST
+        weights = None if sample_weight is None else batch.by_piece(sample_weight)
 
-    def prepare(self, features: dict[str, tf.Tensor], label: tf.Tensor, noise: Noise) -> Lesson:
-        talk = Talk.read(features["conversation"], self.tokenizer)
-        return Lesson(talk, talk.by_piece(label))
-
-    def tallies(self, batch: Lesson, noise: Noise) -> dict[str, Tally]:
-        targets, forecast = batch.talk.pieces.values, self.network.forecast(batch.talk, noise)
-        scored, last = tf.not_equal(batch.kinds, CONTEXT), tf.equal(batch.kinds, LAST)
-        tallies = {}
-        if noise:
-            surprise = -log(self.network.probability_of(targets, forecast))
-        else:  # Finding the likeliest piece would slow training, so WER is left to evaluation.
-            every = self.network.probabilities(forecast)
-            own = tf.gather(every, targets, batch_dims=1)
-            surprise, wrong = -log(own), own < tf.reduce_max(every, 1)
-            tallies = {"wer": Tally.of(wrong, scored), "wer_last": Tally.of(wrong, last)}
-        loss = surprise
-        if noise and forecast.log_attention is not None:
-            has_earlier = tf.gather(batch.talk.turns.places, batch.talk.pieces.rows) > 0
-            loss -= _DEPENDENCE * tf.where(
-                has_earlier, tf.reduce_logsumexp(forecast.log_attention[:, 1:], 1), 0.0
+        own = outputs["probability"] if training else tf.gather(every, targets, batch_dims=1)
+        surprise = losses.piece_loss(own)
+        loss = self.compiled_objectives(surprise, targets, scored, losses.log(every), every, weights)
+        if training and self.settings.parts.copying:
+            has_earlier = tf.gather(batch.turns.places, batch.pieces.rows) > 0
+            loss += losses.DEPENDENCE_WEIGHT * losses.dependence_loss(
+                batch.by_piece(outputs["log_attention"]), has_earlier
             )
-        return tallies | {
-            "loss": Tally.of(loss, scored),
-            "ppl": Tally.of(surprise, scored),
-            "ppl_last": Tally.of(surprise, last),
+        totals = {
+            "loss": Total.of(loss, scored, weights),
+            "ppl": Total.of(surprise, scored),
+            "ppl_last": Total.of(surprise, last),
         }
+        if training:  # Finding the likeliest piece would slow it.
+            return totals
+        wrong = own < tf.reduce_max(every, 1)
+        return totals | {"wer": Total.of(wrong, scored), "wer_last": Total.of(wrong, last)}
 
-    def dev_score(self, logs: dict[str, float]) -> float:
-        return -logs["val_ppl"]
+    def dataset(
+        self,
+        conversations: Iterable[Conversation],
+        shuffle: bool = False,
+        *,
+        batch_size: int | None = None,
+        sample_weight: Any = None,
+    ) -> tf.data.Dataset:
+        """Batches for `fit`, `evaluate` and `predict`, with long conversations in windows."""
+        settings = self.settings.but(batch_size=batch_size or self.settings.batch_size)
+        return example_dataset(examples(conversations, settings.window), settings, shuffle, sample_weight)
 
-    def summarize(self, features: dict[str, tf.Tensor]) -> None:
+    def to_records(self, x: Any, y: Any) -> Sequence[Conversation]:
+        if y is not None:
+            raise KdcError("A dialogue model learns from the conversations alone; give no `y`.")
+        return conversations_of(x)
+
+    def write_summaries(self, features: Any) -> None:
         if self.settings.parts.selection:
-            for number, text in enumerate(features["conversation"].numpy()[:_HEAT_MAPS]):
-                tf.summary.image(
-                    f"attention/{number}", heatmap(self.attention(text.decode().split("\n")))[None]
-                )
+            for number, text in enumerate(tf.nest.flatten(features)[0][:_HEAT_MAPS]):
+                turns = tf.compat.as_text(text).split("\n")
+                tf.summary.image(f"attention/{number}", heatmap(self.attention(turns))[None])
 
-    @cached_property
-    def graph(self) -> Graph:
-        return dialogue_graph(self.network, self.tokenizer)
+    def new_graph(self) -> Graph:
+        return dialogue_graph(self.backbone, self.preprocessor)
 
     @property
-    def facts(self) -> dict[str, Any]:  # type: ignore[override]
+    def metadata(self) -> dict[str, Any]:  # type: ignore[override]
         return {"variant": self.settings.variant, "window": self.settings.window}
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"pieces": self.tokenizer.pieces}

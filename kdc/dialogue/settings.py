@@ -6,6 +6,8 @@ from typing import NamedTuple
 from kdc.errors import KdcError
 from kdc.training.settings import Settings, require
 
+MAX_WINDOW = 1_024
+
 
 class Parts(NamedTuple):
     """What a variant is made of."""
@@ -34,7 +36,7 @@ class DialogueSettings(Settings):
     decoder_units: int = 256
     vocabulary: int = 2_000  # Word pieces. The output softmax is most of the work.
     window: int = 32  # The most turns that are read together.
-    # `R`, `D` and `C` enter their layers scaled by this, so that Adam moves those layers gently. At a pace of
+    # `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning rate. At
     # 1 a narrow model learns to select sooner, but one of the default width saturates within a few steps.
     pace: float = 0.15
     dropout: float = 0.1
@@ -46,8 +48,8 @@ class DialogueSettings(Settings):
         super().__post_init__()
         require("`variant`", self.variant, VARIANTS)
         require("`scoring`", self.scoring, ("concat", "bilinear"))
-        if self.window < 2:
-            raise KdcError(f"`window` must be at least 2, not {self.window!r}")
+        if not 2 <= self.window <= MAX_WINDOW:
+            raise KdcError(f"`window` must be from 2 to {MAX_WINDOW}, not {self.window!r}")
 
     @property
     def parts(self) -> Parts:

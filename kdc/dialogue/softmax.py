@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from kdc.layers.gradients import written_gradient
+from kdc.ops.gradients import custom_gradient
 
 
 def softmax(states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -16,7 +16,7 @@ def softmax(states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
 def probability_of(targets: tf.Tensor, states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     """`softmax(...)[row, target]`, with a gradient that makes no second `[pieces, vocabulary]` tensor."""
 
-    @written_gradient
+    @custom_gradient
     def run(states: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
         every = softmax(states, table, bias)
         own = tf.gather(every, targets, batch_dims=1)

@@ -12,6 +12,9 @@ from kdc.records import OUT_OF_SCOPE, Utterance
 
 CALIBRATION_BINS = 15
 
+# From a label's rank, as an array or a tensor, to what each metric averages. A miss has an infinite rank.
+RANK_METRICS = {"top1": lambda rank: rank <= 1, "top3": lambda rank: rank <= 3, "mrr": lambda rank: 1 / rank}
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -70,12 +73,8 @@ def routing_figures(
 def ranking_metrics(inside: Outcomes) -> dict[str, float]:
     """Top-1, top-3 and MRR, which ignore rejection, and accuracy, which does not."""
     rank = np.where(inside.rank > 0, inside.rank, np.inf)
-    return {
-        "top1": percent(rank == 1),
-        "top3": percent(rank <= 3),
-        "mrr": percent(1 / rank),
-        "accuracy": percent(inside.right),
-    }
+    ranking = {name: percent(metric(rank)) for name, metric in RANK_METRICS.items()}
+    return ranking | {"accuracy": percent(inside.right)}
 
 
 def calibration(inside: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

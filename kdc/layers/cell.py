@@ -1,6 +1,6 @@
 """The LSTM variant of the enablement attention paper."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 from keras import ops
@@ -8,31 +8,7 @@ from keras import ops
 # `keras.layers.RNN` holds a mask across steps only for cells with this mixin, which Keras does not export.
 from keras.src.layers.rnn.dropout_rnn_cell import DropoutRNNCell
 
-Tensor = Any
-
-
-class Step(NamedTuple):
-    """What one step of the cell works out."""
-
-    output: Tensor
-    memory: Tensor
-    input_gate: Tensor
-    output_gate: Tensor
-    candidate: Tensor
-    change: Tensor  # The candidate less the old memory.
-    squashed: Tensor  # tanh of the new memory.
-
-
-def gate(projected: Tensor, memory: Tensor, input_peephole: Tensor, output_peephole: Tensor) -> Step:
-    """Take one step, given `x W + h U + b` and the old memory."""
-    to_input, to_candidate, to_output = ops.split(projected, 3, axis=-1)
-    input_gate = ops.sigmoid(to_input + memory * input_peephole)
-    candidate = ops.tanh(to_candidate)
-    change = candidate - memory
-    memory = memory + input_gate * change
-    output_gate = ops.sigmoid(to_output + memory * output_peephole)
-    squashed = ops.tanh(memory)
-    return Step(output_gate * squashed, memory, input_gate, output_gate, candidate, change, squashed)
+from kdc.ops.gates import Tensor, gate
 
 
 @keras.saving.register_keras_serializable("kdc")
@@ -44,7 +20,8 @@ class PeepholeCoupledLSTMCell(keras.layers.Layer, DropoutRNNCell):
         o = σ(x W_o + h U_o + p_o ⊙ c' + b_o)
         h' = o ⊙ tanh(c')
 
-    Dropout is variational: a sequence keeps one mask for all its steps.
+    Dropout is variational: a sequence keeps one mask for all its steps. An `offset` in the call is added to
+    the three gates' inputs, which conditions the cell on something besides `x`.
 
     Args:
         units: The width of `h` and `c`.
@@ -92,20 +69,18 @@ class PeepholeCoupledLSTMCell(keras.layers.Layer, DropoutRNNCell):
         """`x W + b`, which needs no state, and so can be done for all steps at once."""
         return ops.matmul(inputs, self.kernel) + self.bias
 
-    def advance(self, projected: Tensor, output: Tensor, memory: Tensor) -> Step:
-        """Take one step from `project(x)`."""
-        projected = projected + ops.matmul(output, self.recurrent_kernel)
-        return gate(projected, memory, self.input_peephole, self.output_peephole)
-
     def call(
-        self, inputs: Tensor, states: list[Tensor], training: bool = False
+        self, inputs: Tensor, states: list[Tensor], training: bool = False, offset: Tensor = None
     ) -> tuple[Tensor, list[Tensor]]:
         output, memory = states
         if training and self.dropout:
             inputs = inputs * self.get_dropout_mask(inputs)
         if training and self.recurrent_dropout:
             output = output * self.get_recurrent_dropout_mask(output)
-        step = self.advance(self.project(inputs), output, memory)
+        projected = self.project(inputs) + ops.matmul(output, self.recurrent_kernel)
+        if offset is not None:
+            projected = projected + offset
+        step = gate(projected, memory, self.input_peephole, self.output_peephole)
         return step.output, [step.output, step.memory]
 
     def get_initial_state(self, batch_size: Tensor = None) -> list[Tensor]:

@@ -19,8 +19,9 @@ class ContextSelectionAttention(keras.layers.Layer):
         α = softmax_i F(R, D_i),  C = Σ α_i D_i
 
     It takes the state `R` as `[batch, width]` and the turns as `[batch, turns, width]`, and optionally
-    `valid`, which is false for padding, and `prior`, which is added to each turn's score. `D_0 = 0` is
-    always a candidate, and means "none of these". It returns `C`, and `α` with `D_0`'s weight first.
+    `valid`, which is false for padding, `prior`, which is added to each turn's score, and `keys`, where
+    `project(turns)` has been worked out before. `D_0 = 0` is always a candidate, and means "none of these".
+    It returns `C`, and `α` with `D_0`'s weight first, or with `return_logits` the scores before the softmax.
 
     Args:
         scoring: `concat` or `bilinear`.
@@ -56,19 +57,21 @@ class ContextSelectionAttention(keras.layers.Layer):
         turns: Tensor,
         valid: Tensor = None,
         prior: Tensor = None,
+        keys: Tensor = None,
+        return_logits: bool = False,
         turns_mask: Tensor = None,
+        training: bool = False,
     ) -> tuple[Tensor, Tensor]:
-        weights = ops.softmax(
-            self.scores(state, self.keys(turns), turns_mask if valid is None else valid, prior)
-        )
-        return self.mix(weights, turns), weights
+        keys = self.project(turns) if keys is None else keys
+        logits = self._score(state, keys, turns_mask if valid is None else valid, prior)
+        weights = ops.softmax(logits)
+        return ops.matmul(weights[:, None, 1:], turns)[:, 0], logits if return_logits else weights
 
-    def keys(self, turns: Tensor) -> Tensor:
-        """The part of `F` that needs no state, and so is worked out once for a turn. `D_0`'s is zero."""
+    def project(self, turns: Tensor) -> Tensor:
+        """The part of `F` that needs no state, and so can be worked out once for a turn. `D_0`'s is zero."""
         return ops.matmul(turns, self.turn_kernel)
 
-    def scores(self, state: Tensor, keys: Tensor, valid: Tensor = None, prior: Tensor = None) -> Tensor:
-        """`F` for `D_0` and then each turn."""
+    def _score(self, state: Tensor, keys: Tensor, valid: Tensor, prior: Tensor) -> Tensor:
         if self.scoring == "concat":
             query = (ops.matmul(state, self.state_kernel) + self.bias)[:, None]
             none, scores = (
@@ -83,11 +86,6 @@ class ContextSelectionAttention(keras.layers.Layer):
         if valid is not None:
             scores = ops.where(valid, scores, NEVER)
         return ops.concatenate([none, scores], axis=1)
-
-    @staticmethod
-    def mix(weights: Tensor, turns: Tensor) -> Tensor:
-        """`C`, from weights that start with `D_0`'s."""
-        return ops.matmul(weights[:, None, 1:], turns)[:, 0]
 
     def compute_mask(self, *_: Any) -> None:
         return None

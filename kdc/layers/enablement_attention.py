@@ -17,6 +17,8 @@ class EnablementAttention(keras.layers.Layer):
 
     It takes `u` as `[batch, width]` and domain numbers as `[batch, slots]`, with −1 in unused slots. It
     returns the summary and the weights. An unused slot weighs 0, and an empty set gives a zero summary.
+    With `return_logits` it also returns each slot's `u · v_e`. A caller that has `score(u)` already passes it
+    as `scores`, which saves the products.
 
     Args:
         domains: The number of domains.
@@ -53,32 +55,36 @@ class EnablementAttention(keras.layers.Layer):
         )
         self.vectors = self.add_weight(shape, "glorot_uniform", constraint=constraint, name="vectors")
 
-    def call(self, utterance: Tensor, enabled: Tensor) -> tuple[Tensor, Tensor]:
-        batch, slots = ops.shape(enabled)
-        rows, domains = ops.repeat(ops.arange(batch), slots), ops.reshape(enabled, (-1,))
-        summary, weights, _ = self.attend(utterance, rows, ops.maximum(domains, 0), used=domains >= 0)
-        return summary, ops.reshape(weights, (batch, slots))
+    def score(self, utterance: Tensor) -> Tensor:
+        """`u · v_d`, less the offset, for every domain."""
+        return ops.matmul(utterance, ops.transpose(self.vectors)) - self.offset
 
-    def attend(
-        self, utterance: Tensor, rows: Tensor, domains: Tensor, used: Tensor = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The same over (row, domain) pairs, with no padding. Returns summaries, weights and `u · v_e`."""
-        batch = ops.shape(utterance)[0]
+    def call(
+        self,
+        utterance: Tensor,
+        enabled: Tensor,
+        scores: Tensor = None,
+        return_logits: bool = False,
+        training: bool = False,
+    ) -> tuple[Tensor, ...]:
+        used, domains = enabled >= 0, ops.maximum(enabled, 0)
         # A batch uses most rows, so a dense gradient is the quicker one. Adding zero makes it so.
         vectors = ops.take(self.vectors + 0.0, domains, axis=0)
-        logits = ops.sum(ops.take(utterance, rows, axis=0) * vectors, axis=1) - self.offset
-        if self.activation == "sigmoid":
-            weights = ops.sigmoid(logits) if used is None else ops.where(used, ops.sigmoid(logits), 0.0)
+        if scores is None:
+            logits = ops.matmul(vectors, utterance[:, :, None])[:, :, 0] - self.offset
         else:
-            masked = logits if used is None else ops.where(used, logits, -1e30)
-            weights = ops.exp(
-                masked - ops.take(ops.stop_gradient(ops.segment_max(masked, rows, batch)), rows)
-            )
-            weights = weights / ops.take(ops.segment_sum(weights, rows, batch), rows)
-            weights = weights if used is None else ops.where(used, weights, 0.0)
-        return ops.segment_sum(weights[:, None] * vectors, rows, batch), weights, logits
+            rows = ops.arange(ops.shape(enabled)[0], dtype=domains.dtype)[:, None]
+            logits = ops.take(ops.reshape(scores, (-1,)), rows * self.domains + domains, axis=0)
+        weights = (
+            ops.sigmoid(logits)
+            if self.activation == "sigmoid"
+            else ops.softmax(ops.where(used, logits, -1e4))
+        )
+        weights = weights * ops.cast(used, weights.dtype)
+        summary = ops.matmul(weights[:, None], vectors)[:, 0]
+        return (summary, weights, logits) if return_logits else (summary, weights)
 
-    def compute_output_shape(self, utterance_shape: Any, enabled_shape: Any) -> Any:
+    def compute_output_shape(self, utterance_shape: Any, enabled_shape: Any = (None, None)) -> Any:
         return utterance_shape, enabled_shape
 
     def get_config(self) -> dict[str, Any]:

@@ -1,28 +1,31 @@
 """From word pieces to a vector for each text."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import tensorflow as tf
 
+from kdc.layers._composite import Composite
 from kdc.layers.cell import PeepholeCoupledLSTMCell
-from kdc.layers.gradients import is_forward_only, take
-from kdc.layers.noise import SILENCE, Noise
-from kdc.layers.scan import Schedule, scan, scan_abreast
-from kdc.layers.sequences import Sequences
+from kdc.ops import packed_lstm, padded_lstm
+from kdc.ops.gradients import is_forward_only
+from kdc.ops.lstm import is_packed
+from kdc.ops.random import dropout, dropout_mask, split_seed
+from kdc.ops.sequences import Sequences
 
 KINDS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")
-_FEW = 8  # Texts, up to which an answer is quicker with padding and both directions in one loop.
+_FEW = 8  # Texts, up to which inference is quicker with both directions in one loop.
 
-
-class Encoded(NamedTuple):
-    texts: tf.Tensor  # [texts, width]
-    words: tf.Tensor  # [pieces, width]
+Encoded = tuple[tf.Tensor, tf.Tensor]  # For each text, and for each piece.
 
 
 @keras.saving.register_keras_serializable("kdc")
-class SentenceEncoder(keras.layers.Layer):
+class SentenceEncoder(Composite):
     """Word vectors, and then one of the encoders that the enablement attention paper tried.
+
+    It takes a `Tokenizer`'s ids, where 0 is padding. A text without pieces gives zeros. With `embeddings`,
+    the ids are rows of that table in place of the layer's own. With `return_words`, it also returns a
+    vector for each piece, text after text.
 
     Args:
         vocabulary_size: The number of word pieces.
@@ -32,8 +35,6 @@ class SentenceEncoder(keras.layers.Layer):
             outputs, `cnn` takes the maximum over windows of three pieces, and `sum` adds the word vectors.
         dropout: Drops parts of word vectors, with one mask for each distinct piece of a batch, and of the
             recurrent state, with one mask for each sequence.
-
-    It takes a `Tokenizer`'s ids, where 0 is padding. A text without pieces gives zeros.
 
     Example:
         >>> tuple(SentenceEncoder(100, 16, units=8)(tf.constant([[5, 7, 0]])).shape)
@@ -61,94 +62,114 @@ class SentenceEncoder(keras.layers.Layer):
 
         # Xavier's scale for a row on its own: the number of rows says nothing of a look-up's fan-in.
         initializer = keras.initializers.RandomNormal(stddev=word_width**-0.5)
-        self.word_vectors = self.add_weight((vocabulary_size, word_width), initializer, name="word_vectors")
-        self.cells = [PeepholeCoupledLSTMCell(units) for _ in range(2 if kind.startswith("bilstm") else 0)]
+        shape, policy = (vocabulary_size, word_width), self.dtype_policy
+        self.word_vectors = self.add_weight(shape, initializer, autocast=False, name="word_vectors")
+        directions = ("forward", "backward") if "lstm" in kind else ()
+        self.cells = [PeepholeCoupledLSTMCell(units, dtype=policy, name=name) for name in directions]
         for cell in self.cells:
             cell.build((None, word_width))
         if kind == "cnn":
-            self.filters = keras.layers.Dense(self.width, "relu")
+            self.filters = keras.layers.Dense(self.width, "relu", dtype=policy)
             self.filters.build((None, 3 * word_width))
         self.built = True
 
-    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
-        where = tf.where(ids > 0)
-        values, rows = tf.cast(tf.gather_nd(ids, where), tf.int32), tf.cast(where[:, 0], tf.int32)
-        return self.encode(Sequences.from_rows(values, rows, tf.shape(ids)[0]), Noise.fresh(training)).texts
+    def look_up(self, token_ids: tf.Tensor, dense: bool = False) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The ids as rows of a table of the distinct pieces, that table, and its ids. Row 0 is padding.
 
-    def look_up(self, ids: tf.Tensor) -> tf.Tensor:
-        """Word vectors, with a gradient that touches only their rows."""
-        return tf.gather(self.word_vectors.value, ids)
+        The gradient touches only those rows, unless it is to be `dense`.
+        """
+        flat = tf.pad(tf.reshape(token_ids, [-1]), [[1, 0]])
+        if tf.__internal__.get_enclosing_xla_context():  # Where no shape may depend on the values.
+            distinct, rows = flat, tf.where(flat > 0, tf.range(tf.size(flat)), 0)
+        else:
+            distinct, rows = tf.unique(flat)
+        table = self.word_vectors.value
+        vectors = tf.gather(tf.convert_to_tensor(table) if dense else table, distinct)
+        return tf.reshape(rows[1:], tf.shape(token_ids)), vectors, distinct
 
-    def encode(self, pieces: Sequences, noise: Noise = SILENCE) -> Encoded:
-        distinct, which = tf.unique(pieces.values)
-        return self.read(pieces._replace(values=which), self.look_up(distinct), noise)
-
-    def read(self, pieces: Sequences, vectors: tf.Tensor, noise: Noise = SILENCE) -> Encoded:
-        """Encode texts whose pieces are row numbers in `vectors`."""
-        vectors = noise.dropout(vectors, self.dropout)
-        if self.cells and is_forward_only():
-            few = pieces.size <= _FEW
-            return tf.cond(
-                few, lambda: self._recur_abreast(pieces, vectors), lambda: self._recur(pieces, vectors, noise)
+    def call(
+        self,
+        token_ids: tf.Tensor,
+        training: bool = False,
+        seed: tf.Tensor | None = None,
+        embeddings: tf.Tensor | None = None,
+        return_words: bool = False,
+    ) -> tf.Tensor | Encoded:
+        if embeddings is None:
+            token_ids, embeddings, _ = self.look_up(tf.cast(token_ids, tf.int32))
+        word_seed, *state_seeds = split_seed(seed, 1 + len(self.cells), training)
+        embeddings = dropout(tf.cast(embeddings, self.compute_dtype), self.dropout, word_seed)
+        masks = [dropout_mask([tf.shape(token_ids)[0], self.units], self.dropout, s) for s in state_seeds]
+        if not (self.cells and is_packed(self)):
+            encoded = self._padded(tf.pad(token_ids, [[0, 0], [0, 1]]), embeddings, masks, return_words)
+        elif is_forward_only():
+            pieces = Sequences.from_padded(token_ids)
+            encoded = tf.cond(
+                pieces.size <= _FEW,
+                lambda: self._fused(pieces, embeddings),
+                lambda: self._packed(pieces, embeddings, masks),
             )
-        if self.cells:
-            return self._recur(pieces, vectors, noise)
-        words = tf.gather(vectors, pieces.values) if self.kind == "sum" else self._convolve(pieces, vectors)
-        return Encoded(self._pool(words, pieces.rows, pieces.lengths), words)
+        else:
+            encoded = self._packed(Sequences.from_padded(token_ids), embeddings, masks)
+        return encoded if return_words else encoded[0]
 
-    def _convolve(self, pieces: Sequences, vectors: tf.Tensor) -> tf.Tensor:
+    def _padded(self, ids: tf.Tensor, embeddings: tf.Tensor, masks: list[Any], with_words: bool) -> Encoded:
+        valid, words = ids > 0, tf.gather(embeddings, ids)
+        if self.kind == "cnn":
+            words = self._convolve(ids, embeddings)
+        if self.cells:
+            directions = zip(self.cells, (False, True), masks, strict=True)
+            outputs = [padded_lstm.scan(cell, words, valid, back, mask) for cell, back, mask in directions]
+            words = tf.concat(outputs, 2)
+        if self.kind == "bilstm":
+            texts = tf.concat([outputs[0][:, -1], outputs[1][:, 0]], 1)
+        else:
+            rows = tf.where(valid, tf.range(tf.shape(ids)[0])[:, None], -1)
+            texts = self._pool(words, rows, tf.reduce_sum(tf.cast(valid, tf.int32), 1))
+        return texts, tf.boolean_mask(words, valid) if with_words else None
+
+    def _convolve(self, ids: tf.Tensor, embeddings: tf.Tensor) -> tf.Tensor:
         """A window is the sum of its pieces' three products, so each distinct piece is multiplied once."""
-        own, nothing = pieces.values, tf.shape(vectors)[0]
-        before = tf.where(pieces.places > 0, tf.roll(own, 1, 0), nothing)
-        after = tf.where(pieces.places_from_end > 0, tf.roll(own, -1, 0), nothing)
-        vectors = tf.pad(vectors, [[0, 1], [0, 0]])
-        parts = zip(tf.split(self.filters.kernel, 3), (before, own, after), strict=True)
-        products = [take(tf.matmul(vectors, kernel), which) for kernel, which in parts]
+        embeddings, wide = tf.pad(embeddings[1:], [[1, 0], [0, 0]]), tf.pad(ids, [[0, 0], [1, 1]])
+        parts = zip(tf.split(self.filters.kernel, 3), (wide[:, :-2], ids, wide[:, 2:]), strict=True)
+        products = [tf.gather(tf.matmul(embeddings, kernel), which) for kernel, which in parts]
         return tf.nn.relu(tf.add_n(products) + self.filters.bias)
 
-    def _recur(self, pieces: Sequences, vectors: tf.Tensor, noise: Noise) -> Encoded:
+    def _packed(self, pieces: Sequences, embeddings: tf.Tensor, masks: list[Any]) -> Encoded:
         texts, words = [], []
-        for cell, backwards in zip(self.cells, (False, True), strict=True):
-            schedule = Schedule.of(pieces, backwards)
-            projected = take(cell.project(vectors), tf.gather(pieces.values, schedule.items))
-            outputs = scan(
-                cell, projected, schedule.sizes, noise.mask([pieces.size, self.units], self.dropout)
-            )
-            words.append(take(outputs, schedule.slots))
+        for cell, backwards, mask in zip(self.cells, (False, True), masks, strict=True):
+            schedule = packed_lstm.Schedule.of(pieces, backwards)
+            projected = tf.gather(cell.project(embeddings), tf.gather(pieces.values, schedule.items))
+            outputs, items = packed_lstm.scan(cell, projected, schedule.sizes, mask), schedule.items
+            words.append(tf.gather(outputs, schedule.slots))
             if self.kind == "bilstm":
-                last = tf.where(tf.equal(pieces.places if backwards else pieces.places_from_end, 0))[:, 0]
-                outputs, rows = (
-                    take(outputs, tf.gather(schedule.slots, last)),
-                    tf.gather(pieces.rows, last),
-                )
-            else:
-                rows = tf.gather(pieces.rows, schedule.items)
-            texts.append(self._pool(outputs, rows, pieces.lengths))
-        return Encoded(tf.concat(texts, 1), tf.concat(words, 1))
+                items = tf.where(tf.equal(pieces.places if backwards else pieces.places_from_end, 0))[:, 0]
+                outputs = tf.gather(outputs, tf.gather(schedule.slots, items))
+            texts.append(self._pool(outputs, tf.gather(pieces.rows, items), pieces.lengths))
+        return tf.concat(texts, 1), tf.concat(words, 1)
 
-    def _recur_abreast(self, pieces: Sequences, vectors: tf.Tensor) -> Encoded:
+    def _fused(self, pieces: Sequences, embeddings: tf.Tensor) -> Encoded:
         count, steps = pieces.size, tf.maximum(pieces.longest, 1)
         places = tf.stack([pieces.places, pieces.places_from_end], 1)
         slots = (2 * places + [0, 1]) * count + pieces.rows[:, None]
-        table = tf.concat([cell.project(vectors) for cell in self.cells], 0)
-        inputs = tf.gather(table, pieces.values[:, None] + tf.shape(vectors)[0] * tf.constant([0, 1]))
+        table = tf.concat([cell.project(embeddings) for cell in self.cells], 0)
+        inputs = tf.gather(table, pieces.values[:, None] + tf.shape(embeddings)[0] * tf.constant([0, 1]))
         projected = tf.math.unsorted_segment_sum(inputs, slots, steps * 2 * count)
-        outputs = scan_abreast(self.cells, tf.reshape(projected, [steps, 2, count, 3 * self.units]))
+        outputs = packed_lstm.scan_fused(self.cells, tf.reshape(projected, [steps, 2, count, 3 * self.units]))
         words = tf.gather(tf.reshape(outputs, [-1, self.units]), slots)
         pooled = words * tf.cast(places[:, ::-1, None] == 0, tf.float32) if self.kind == "bilstm" else words
         pooled, words = (tf.reshape(each, [-1, self.width]) for each in (pooled, words))
-        return Encoded(self._pool(pooled, pieces.rows, pieces.lengths), words)
+        return self._pool(pooled, pieces.rows, pieces.lengths), words
 
     def _pool(self, words: tf.Tensor, rows: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         if self.kind in ("bilstm-max", "cnn"):
-            return tf.where(
-                lengths[:, None] > 0, tf.math.unsorted_segment_max(words, rows, tf.size(lengths)), 0.0
-            )
+            highest = tf.math.unsorted_segment_max(words, rows, tf.size(lengths))
+            return highest * tf.cast(lengths[:, None] > 0, words.dtype)
         pool = tf.math.unsorted_segment_mean if self.kind == "bilstm-mean" else tf.math.unsorted_segment_sum
         return pool(words, rows, tf.size(lengths))
 
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, int]:
-        return input_shape[0], self.width
+    def compute_output_shape(self, token_ids_shape: tuple[int | None, ...]) -> tuple[int | None, int]:
+        return token_ids_shape[0], self.width
 
     def get_config(self) -> dict[str, Any]:
         own = ("vocabulary_size", "word_width", "units", "kind", "dropout")

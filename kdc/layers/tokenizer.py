@@ -2,13 +2,15 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from kdc.layers.sequences import Sequences
-from kdc.layers.words import WordSplitter, lookup_table
+from kdc.ops.sequences import Sequences
+from kdc.text.vocabulary import count_words, learn_pieces
+from kdc.text.words import WordSplitter, lookup_table
 
 # Text never holds a control character, so no word can be taken for one of these.
 RESERVED = ("\x01pad", "\x01unknown", "\x01end")
@@ -23,24 +25,37 @@ class Tokenizer(keras.layers.Layer):
     is one unknown piece. Ids 0, 1 and 2 are padding, the unknown piece and the end of a turn.
 
     Args:
-        pieces: The vocabulary. A piece that starts a word starts with a space.
+        pieces: The vocabulary, unless `adapt` learns one. A piece that starts a word starts with a space.
         fold: Whether to drop case, spacing and compatibility forms. Accents and other marks always count.
         limit: The most pieces that are read from a text.
 
     Example:
-        >>> Tokenizer([" rain", "ing"])(tf.constant(["RAINING", "rain"])).numpy().tolist()
+        >>> Tokenizer([" rain", "ing"])(["RAINING", "rain"]).numpy().tolist()
         [[3, 4], [3, 0]]
     """
 
-    def __init__(self, pieces: Sequence[str], fold: bool = True, limit: int = 128, **kwargs: Any) -> None:
+    def __init__(
+        self, pieces: Sequence[str] = (), fold: bool = True, limit: int = 128, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self._joined = "\n".join([*RESERVED, *pieces])  # Keras would track a list item by item.
         self.fold = fold
         self.limit = limit
-        self.size = len(RESERVED) + len(pieces)
         self.splitter = WordSplitter(fold)
-        self.ids = lookup_table(self._joined.split("\n"), range(self.size), -1)
+        self._set_pieces(pieces)
+        self.supports_jit = False  # XLA has no string ops.
         self.built = True
+
+    def _set_pieces(self, pieces: Sequence[str]) -> None:
+        self._joined = "\n".join([*RESERVED, *pieces])  # Keras would track a list item by item.
+        self.size = len(RESERVED) + len(pieces)
+        self.ids = lookup_table(self._joined.split("\n"), range(self.size), -1)
+
+    def adapt(self, data: Any, size: int = 30_000) -> None:
+        """Learn about `size` pieces from texts, or from a dataset of them. Each distinct text counts once."""
+        if isinstance(data, tf.data.Dataset):
+            data = (text for batch in data for text in tf.reshape(batch, [-1]).numpy())
+        texts = dict.fromkeys(map(tf.compat.as_text, data.numpy() if tf.is_tensor(data) else data))
+        self._set_pieces(learn_pieces(count_words(zip(texts, count()), self.fold), size))
 
     @property
     def pieces(self) -> list[str]:
@@ -51,9 +66,14 @@ class Tokenizer(keras.layers.Layer):
         """What an export has to hold."""
         return [self.splitter, self.ids]
 
-    def call(self, texts: tf.Tensor) -> tf.Tensor:
-        pieces = self.encode(texts)
-        return pieces.pad(pieces.values)
+    def __call__(self, texts: Any, **kwargs: Any) -> Any:
+        return super().__call__(
+            texts if isinstance(texts, keras.KerasTensor) else tf.convert_to_tensor(texts, tf.string),
+            **kwargs,
+        )
+
+    def call(self, texts: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.encode(texts).padded()
 
     def encode(self, texts: tf.Tensor) -> Sequences:
         return self.spell(self.splitter(texts, self.limit))
@@ -108,7 +128,7 @@ class Tokenizer(keras.layers.Layer):
         spellings = [""] * len(RESERVED) + [unicodedata.normalize("NFC", piece) for piece in self.pieces]
         return tf.strings.strip(tf.strings.reduce_join(tf.gather(spellings, ids), axis=-1))
 
-    def compute_output_spec(self, texts: Any) -> Any:
+    def compute_output_spec(self, texts: Any, **_: Any) -> Any:
         return keras.KerasTensor((texts.shape[0], None), "int32")
 
     def get_config(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Each message's view of the messages just before it."""
 
 import math
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from kdc.layers.sequences import Sequences
-from kdc.linking.batch import MAX_MESSAGES
+from kdc.linking.predictor import MAX_MESSAGES
 
 
 class Lookback:
@@ -15,12 +15,10 @@ class Lookback:
     `past` asks for the same things in the same order, and so goes on with the chat and repeats no work.
     """
 
-    def __init__(self, messages: Sequences, window: int, past: tf.Tensor | None = None) -> None:
-        self.window, self.size = window, tf.size(messages.rows)
+    def __init__(self, index: tf.Tensor, window: int, past: tf.Tensor | None = None) -> None:
+        self.index = index  # Of each message, in its chat.
+        self.window, self.size = window, tf.size(index)
         self._past, self._recalled, self._kept = past, 0, list[tf.Tensor]()
-        seen = self._recall([], tf.int32)
-        self._keep(seen + self.size)
-        self.index = messages.places + seen  # In its chat.
         self.distance = tf.range(1, window + 1)
         self.valid = self.distance <= self.index[:, None]
         self.slots = tf.range(self.size)[:, None] + (window - self.distance)  # In what `joined` gives.
@@ -28,6 +26,11 @@ class Lookback:
     @property
     def memory(self) -> tf.Tensor:
         return tf.concat(self._kept, 0)
+
+    @property
+    def unread(self) -> tf.Tensor:
+        """The part of `past` that has not been asked for, which is another `Lookback`'s."""
+        return self._past[self._recalled :]  # type: ignore[index]
 
     def joined(self, values: tf.Tensor) -> tf.Tensor:
         """The values of the window before these messages, and then theirs."""
@@ -72,22 +75,28 @@ class Lookback:
         return bits != 0 if dtype == tf.bool else tf.bitcast(bits, dtype)
 
 
-class Groups:
+class Groups(NamedTuple):
     """Pools `[messages, window]` values over the earlier messages that share a key, such as a speaker."""
 
-    def __init__(self, keys: tf.Tensor) -> None:
+    which: tf.Tensor  # The number of each one's group.
+
+    @classmethod
+    def of(cls, keys: tf.Tensor) -> "Groups":
         rows = tf.range(tf.shape(keys, tf.int64)[0])[:, None]
-        distinct, which = tf.unique(tf.reshape(rows * 2**32 + tf.cast(keys, tf.int64), [-1]))
-        self.which, self.count = tf.reshape(which, [-1, keys.shape[1]]), tf.size(distinct)
+        _, which = tf.unique(tf.reshape(rows * 2**32 + tf.cast(keys, tf.int64), [-1]))
+        return cls(tf.reshape(which, [-1, keys.shape[1]]))
 
     def sum(self, values: tf.Tensor) -> tf.Tensor:
-        sums = tf.math.unsorted_segment_sum(tf.cast(values, tf.float32), self.which, self.count)
+        sums = tf.math.unsorted_segment_sum(tf.cast(values, tf.float32), self.which, tf.size(self.which))
         return tf.gather(sums, self.which)
 
     def latest(self) -> tf.Tensor:
         """Whether each is the latest of its group."""
         columns = tf.zeros_like(self.which) + tf.range(self.which.shape[1])
-        return tf.gather(tf.math.unsorted_segment_min(columns, self.which, self.count), self.which) == columns
+        return (
+            tf.gather(tf.math.unsorted_segment_min(columns, self.which, tf.size(self.which)), self.which)
+            == columns
+        )
 
 
 def nearer(flags: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,7 @@ from kdc.errors import KdcError
 from kdc.training.settings import Settings
 
 MAX_WINDOW = 256
-_ENOUGH = 200  # Known starts of threads, and as many replies, that outweigh all guesses.
+_ENOUGH = 200  # Known starts of threads, and as many replies, that outweigh all pseudo-labels.
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,18 @@ class LinkerSettings(Settings):
     hidden: int = 128
     vocabulary: int = 6_000  # Word pieces.
     window: int = 64  # How many earlier messages a parent is looked for in.
-    shortlist: int = 10  # How many of those get a second look.
+    shortlist: int = 10  # How many of those are reranked.
     dropout: float = 0.1
     batch_size: int = 2  # Stretches of chat.
     learning_rate: float = 0.006
 
     unlabelled: bool = False  # Whether links in the data are left unread.
-    guessing: float = 1.0  # The weight of a message whose link is unknown, and is guessed from its cues.
-    hiding: float = 0.7  # The share of names that are hidden in training, where they open an exchange.
+    pseudo_label_weight: float = 1.0  # Of a message whose link is unknown.
+    mention_masking: float = (
+        0.7  # The share of names that are masked in training, where they open an exchange.
+    )
     distillation: float = 1.0  # Times β, the teacher's share of each target.
-    forgetting: float = 0.05  # The share of stretches that lose their times in training, and their speakers.
+    metadata_dropout: float = 0.05  # The share of stretches that lose their times, and their speakers.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,7 +36,7 @@ class LinkerSettings(Settings):
             raise KdcError(
                 f"`window` must be from `shortlist` ({self.shortlist!r}) to {MAX_WINDOW}, not {self.window!r}"
             )
-        for name in ("guessing", "hiding", "distillation", "forgetting"):
+        for name in ("pseudo_label_weight", "mention_masking", "distillation", "metadata_dropout"):
             if not 0 <= getattr(self, name) <= 1:
                 raise KdcError(f"`{name}` must be from 0 to 1, not {getattr(self, name)!r}")
 
@@ -43,14 +45,16 @@ class LinkerSettings(Settings):
         """How many messages `select` reads: the window, and what its own messages look back at."""
         return min(3 * self.window, 2 * MAX_WINDOW)
 
-    def trusting(self, starts: int, replies: int) -> Self:
-        """A copy that guesses the less, the more links are known.
+    def for_labels(self, starts: int, replies: int) -> Self:
+        """A copy that weighs pseudo-labels the less, the more links are known.
 
         An export that records only replies, or only starts, would teach that there is nothing else.
         Labels are scarcer than messages, and so take more dropout.
         """
-        guessing = max(1 - min(starts, replies) / _ENOUGH, 0.0) ** 2
-        return self.but(guessing=guessing, hiding=0.1 + 0.6 * guessing, dropout=0.3 - 0.2 * guessing)
+        weight = max(1 - min(starts, replies) / _ENOUGH, 0.0) ** 2
+        return self.but(
+            pseudo_label_weight=weight, mention_masking=0.1 + 0.6 * weight, dropout=0.3 - 0.2 * weight
+        )
 
     def sized_for(self, stretches: int, scored: int, read: int) -> Self:
         """A copy with a few hundred scored messages in a batch, for as many epochs as they bear."""

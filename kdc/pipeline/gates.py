@@ -53,8 +53,8 @@ def against_signatures(config: Config, candidate: Any, served: Any) -> Iterator[
     """TF Serving refuses a request with an input too few or too many, so today's clients would fail."""
     if "other_signatures" in config.allow:
         return
-    for name, old in served.graph.signatures.items():
-        if (new := candidate.graph.signatures.get(name)) is None:
+    for name, old in served.runtime.graph.signatures.items():
+        if (new := candidate.runtime.graph.signatures.get(name)) is None:
             yield f"the signature {name!r} is gone; {_if_meant('other_signatures')}"
         elif (before := _inputs(old)) != (now := _inputs(new)):
             yield f"{name!r} takes {now}, and clients send {before}; {_if_meant('other_signatures')}"

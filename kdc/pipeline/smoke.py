@@ -37,7 +37,7 @@ def against_answers(version: Path, model: Any) -> Iterator[str]:
         yield f"the export failed in a clean process, with status {done.returncode}: {' '.join(said.split())}"
         return
     answers = pickle.loads(done.stdout)
-    for name, (function, _) in model.graph.served.items():
+    for name, (function, _) in model.runtime.graph.served.items():
         with tf.device("CPU"):
             expected = function(**requests[name])
         if wrong := [key for key, value in expected.items() if not _agree(answers[name][key], value.numpy())]:

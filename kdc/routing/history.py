@@ -1,42 +1,38 @@
 """Reading a request in the light of the turns before it."""
 
-import keras
+from typing import Any
+
 import tensorflow as tf
 
-from kdc.layers.context_attention import ContextSelectionAttention
-from kdc.layers.noise import Noise
-from kdc.layers.sequences import Sequences
+from kdc.layers import ContextSelectionAttention
+from kdc.ops.random import dropout, split_seed
 from kdc.routing.settings import RouterSettings
+from kdc.training.blocks import Block, built, dense
 
 
-class HistoryReader(keras.layers.Layer):
+class HistoryEncoder(Block):
     """The request selects among its earlier turns, and what it selects moves its vector."""
 
     def __init__(self, settings: RouterSettings, width: int) -> None:
-        super().__init__()
+        super().__init__(name="history")
         self.dropout = settings.dropout
-        self.attention = ContextSelectionAttention("concat", 64)
-        self.attention.build((None, width), (None, None, width))
+        self.attention = built(
+            ContextSelectionAttention("concat", 64, name="attention", dtype="float32"), width, (None, width)
+        )
         self.distances = self.add_weight((settings.history_turns, 64), "zeros", name="distances")
         self.recency = self.add_weight((), "zeros", name="recency")
-        self.hidden = keras.layers.Dense(settings.hidden, "relu")
-        self.hidden.build((None, 3 * width))
-        self.shift = keras.layers.Dense(width, kernel_initializer="zeros", use_bias=False)
-        self.shift.build((None, settings.hidden))
-        self.built = True
+        self.hidden = dense(3 * width, settings.hidden, "hidden", activation="relu")
+        self.shift = dense(settings.hidden, width, "shift", kernel_initializer="zeros", use_bias=False)
 
-    def read(
-        self, own: tf.Tensor, texts: tf.Tensor, history: Sequences, noise: Noise
+    def call(
+        self, own: tf.Tensor, texts: tf.Tensor, history: tf.Tensor, training: bool = False, seed: Any = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the moved vectors, and each row's weights for its turns, oldest first."""
-        back = history.places_from_end
-        keys = tf.gather(self.attention.keys(texts), history.values) + tf.gather(
-            tf.convert_to_tensor(self.distances), back
-        )
-        prior = history.pad(tf.cast(back, tf.float32)) * (self.recency * 4 - 0.3)
-        valid = tf.sequence_mask(history.lengths, history.longest)
-        weights = tf.nn.softmax(self.attention.scores(own, history.pad(keys), valid, prior))[:, 1:]
-        chosen = history.unpad(weights)[:, None] * tf.gather(texts, history.values)
-        context = tf.math.unsorted_segment_sum(chosen, history.rows, history.size)
+        """Return the moved vectors, and the weight of each turn, which `history` names among `texts`."""
+        turns, count = tf.maximum(history, 0), tf.shape(history)[1]
+        keys = tf.gather(self.attention.project(texts), turns) + tf.convert_to_tensor(self.distances)[:count]
+        prior = tf.cast(tf.range(count), tf.float32) * (self.recency * 4 - 0.3)
+        context, weights = self.attention(own, tf.gather(texts, turns), history >= 0, prior, keys=keys)
         hidden = self.hidden(tf.concat([own, context, own * context], 1))
-        return own + context + self.shift(noise.dropout(hidden, self.dropout)), weights
+        return own + context + self.shift(
+            dropout(hidden, self.dropout, *split_seed(seed, 1, training))
+        ), weights[:, 1:]

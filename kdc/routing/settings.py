@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from kdc.errors import KdcError
 from kdc.layers.encoder import KINDS
+from kdc.limits import MAX_HISTORY
 from kdc.training.settings import Settings, require
 
 _PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a model back.
@@ -24,7 +25,7 @@ class RouterSettings(Settings):
     pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
     encoded_texts: int = 30_000  # The most that the pretrained encoder reads.
     estimated: bool = False  # Whether vectors of pieces that the data lacks are estimated, and not encoded.
-    effort: float = 1.0  # Scales the number of epochs that follows from the data's size.
+    epoch_multiplier: float = 1.0  # Scales the number of epochs that follows from the data's size.
 
     attention: str = "sigmoid"  # Or `softmax`.
     supervised: bool = True
@@ -36,19 +37,21 @@ class RouterSettings(Settings):
 
     history_turns: int = 16  # How many of the latest earlier turns are read.
     word_dropout: float = 0.1
-    adversarial: float = 0.08  # How far training pushes a word vector the worst way, for its length.
-    meaning_weight: float = 2.0  # Of the loss that draws utterance vectors to the pretrained encoder's.
-    rival_weight: float = 0.1  # Of the loss that holds rivals' vectors together.
-    taste_rank: int = 32  # Of the prior that the enabled set gives for every domain.
-    nonsense: float = 0.05  # Random texts that are taught as out of scope, for each real one.
+    adversarial: float = 0.08  # The adversarial perturbation of a word vector, as a share of its length.
+    embedding_weight: float = 2.0  # Of the loss that draws utterance vectors to the pretrained encoder's.
+    cluster_weight: float = 0.1  # Of the loss that holds duplicate domains' vectors together.
+    user_factors: int = 32  # The rank of the prior that the enabled set gives for every domain.
+    negative_share: float = 0.05  # Synthetic negatives, which are taught as out of scope, for each real row.
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.encoded_texts > 0 and self.effort > 0):
-            raise KdcError("`encoded_texts` and `effort` must be positive")
+        if not (self.encoded_texts > 0 and self.epoch_multiplier > 0):
+            raise KdcError("`encoded_texts` and `epoch_multiplier` must be positive")
         require("`encoder`", self.encoder, KINDS)
         require("`head`", self.head, ("matching", "paper"))
         require("`attention`", self.attention, ("sigmoid", "softmax"))
+        if not 0 <= self.history_turns <= MAX_HISTORY:
+            raise KdcError(f"`history_turns` must be from 0 to {MAX_HISTORY}, not {self.history_turns!r}")
         if self.attention == "softmax" and (self.supervised or self.distilled):
             raise KdcError("Only sigmoid attention is supervised; turn `supervised` and `distilled` off")
 
@@ -59,16 +62,16 @@ class RouterSettings(Settings):
             epochs = min(22_000 * max(rows, 1) ** -0.75, 40)
             sized = {
                 "batch_size": min(max(rows // 64, 16), self.batch_size),
-                "epochs": max(round(changes.get("effort", self.effort) * epochs), 1),
+                "epochs": max(round(changes.get("epoch_multiplier", self.epoch_multiplier) * epochs), 1),
             }
         if texts > _PLENTY:
-            sized |= {"adversarial": 0.0, "meaning_weight": 0.0}
+            sized |= {"adversarial": 0.0, "embedding_weight": 0.0}
         return self.but(**sized | changes)
 
 
 RECIPES = {
     "best": RouterSettings(),
-    "quick": RouterSettings(encoded_texts=300, estimated=True, effort=0.45, meaning_weight=0.0),
+    "quick": RouterSettings(encoded_texts=300, estimated=True, epoch_multiplier=0.45, embedding_weight=0.0),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",
@@ -80,10 +83,10 @@ RECIPES = {
         history_turns=0,
         word_dropout=0.0,
         adversarial=0.0,
-        meaning_weight=0.0,
-        rival_weight=0.0,
-        taste_rank=0,
-        nonsense=0.0,
+        embedding_weight=0.0,
+        cluster_weight=0.0,
+        user_factors=0,
+        negative_share=0.0,
         dropout=0.2,
         batch_size=128,
         learning_rate=0.0002,

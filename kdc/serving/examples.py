@@ -11,8 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from kdc.layers.sequences import STRINGS
 from kdc.limits import MAX_ENABLED
+from kdc.ops.sequences import STRINGS
 
 MAX_EXAMPLE = 2**20  # Bytes.
 MAX_FEATURES = 256

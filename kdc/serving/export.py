@@ -1,22 +1,25 @@
-"""Writing a model as the next version of a SavedModel, and opening one."""
+"""Writing a model as a SavedModel, and opening one."""
 
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from kdc.errors import ModelError
+from kdc.errors import KdcError, ModelError
+from kdc.files import check_output, draft_folder, flush, sync
+from kdc.formats import FORMAT
+from kdc.serving.graph import Runtime
 from kdc.serving.versions import METADATA, check_directory, draft_version, latest, publish
-from kdc.training.model import FORMAT, Model
 
-FACTS = METADATA
+_SAVED_MODEL = {"saved_model.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
 
 
-def export(model: Model, directory: str | os.PathLike[str]) -> Path:
+def export(model: Any, directory: str | os.PathLike[str]) -> Path:
     """Write `directory/<next version>/`, counting from 1, whole or not at all, and return its path."""
-    if not isinstance(model, Model):
+    if not hasattr(model, "backbone"):
         raise ModelError("Only a live model, or one from a .keras file, can be exported.")
     directory = check_directory(directory, type(model).__name__)
     with draft_version(directory) as draft:
@@ -26,22 +29,42 @@ def export(model: Model, directory: str | os.PathLike[str]) -> Path:
         return version
 
 
-def write_saved_model(model: Model, folder: Path) -> None:
+def export_to(model: Any, path: str | os.PathLike[str]) -> Path:
+    """Write the SavedModel at this very path. Only an earlier export of a kdc model is replaced."""
+    target = check_output(path, folder=True).resolve()
+    check_directory(target.parent, type(model).__name__ if target.name.isdecimal() else None)
+    names = {each.name for each in target.glob("*")}
+    if names and not (names <= _SAVED_MODEL and (target / METADATA).exists()):
+        raise KdcError(f"{path} holds other files; name a new folder, or add a version with `kdc.export`")
+    with draft_folder(target) as folder:
+        write_saved_model(model, draft := folder / "draft")
+        flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
+            target.rename(folder / "old")
+        draft.rename(target)
+        sync(target.parent)
+    return target
+
+
+def write_saved_model(model: Any, folder: Path) -> None:
     """Write one version's files, in a folder that no server watches."""
     try:
-        model.graph.save(folder)
+        model.runtime.graph.save(folder)
     except tf.errors.OpError as error:
         raise OSError(f"The model could not be written: {error.message}") from error
-    (folder / FACTS).write_text(json.dumps({"format": FORMAT, "model": type(model).__name__} | model.facts))
+    (folder / METADATA).write_text(
+        json.dumps({"format": FORMAT, "model": type(model).__name__} | model.metadata)
+    )
 
 
-def open_export(directory: Path) -> tuple[dict[str, Any], Any]:
-    """The facts and the functions of a version's folder, or of the latest version in a model's folder."""
-    if not (directory / FACTS).exists():
+def open_export(directory: Path) -> tuple[Runtime, dict[str, Any]]:
+    """The functions and the metadata of a version's folder, or of the latest version in a model's folder."""
+    if not (directory / METADATA).exists():
         directory = latest(directory) or directory
-    if not (directory / FACTS).exists():
+    if not (directory / METADATA).exists():
         raise ModelError("it holds no exported kdc model; make one with `kdc export`")
     try:
-        return json.loads((directory / FACTS).read_text()), tf.saved_model.load(str(directory))
+        return Runtime(tf.saved_model.load(str(directory))), json.loads((directory / METADATA).read_text())
     except (OSError, ValueError, RuntimeError, tf.errors.OpError) as error:
         raise ModelError("the export is damaged or incomplete; export it again") from error

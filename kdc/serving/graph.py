@@ -8,26 +8,26 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kdc.layers.gradients import forward_only
+from kdc.ops.gradients import forward_only
 from kdc.serving.warm_up import write_warm_up
 
 CLASSIFY = "classify"  # The signature that Serving's Classify API may call.
 
 
 class Graph(tf.Module):
-    """A network's weights and tables, and functions on them. It holds no optimizer and no teacher.
+    """A backbone's weights and tables, and functions on them. It holds no optimizer and no teacher.
 
     A live model answers through the very functions that its export holds, so the two agree.
 
     Args:
-        network: Its weights are held.
+        backbone: Its weights are held.
         resources: The tables.
         example: One row's value for each input of any signature, from which the warm-up requests are made.
     """
 
-    def __init__(self, network: keras.layers.Layer, resources: list[Any], example: dict[str, Any]) -> None:
+    def __init__(self, backbone: keras.layers.Layer, resources: list[Any], example: dict[str, Any]) -> None:
         super().__init__()
-        self.held = [*(weight.value for weight in network.weights), *resources]
+        self.held = [*(weight.value for weight in backbone.weights), *resources]
         self.__dict__["served"] = {}  # Untracked, because a signature is traced only for an export.
         self.__dict__["example"] = example
 
@@ -84,3 +84,31 @@ class Graph(tf.Module):
             for name, (_, inputs) in self.served.items()
         }
         write_warm_up(version, requests)
+
+
+class Runtime:
+    """Calls a live or loaded graph's functions, in half the time that `tf.function` takes to start one."""
+
+    def __init__(self, graph: Any) -> None:
+        self.graph = graph
+        self._functions: dict[str, Callable[..., dict[str, Any]]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return hasattr(self.graph, name)
+
+    def __getitem__(self, name: str) -> Callable[..., dict[str, Any]]:
+        if name not in self._functions:
+            self._functions[name] = _direct(getattr(self.graph, name).get_concrete_function())
+        return self._functions[name]
+
+
+def _direct(concrete: Any) -> Callable[..., dict[str, Any]]:
+    dtypes = [spec.dtype for spec in concrete.structured_input_signature[0]]
+    names = sorted(concrete.structured_outputs)  # The order in which a dict is flattened.
+    run, held = concrete.inference_fn.call_flat, concrete.captured_inputs
+
+    def call(*values: Any) -> dict[str, Any]:
+        outputs = run(*map(tf.constant, values, dtypes), *held)
+        return {name: output.numpy() for name, output in zip(names, outputs, strict=True)}
+
+    return call

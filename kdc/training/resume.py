@@ -4,20 +4,65 @@ import json
 import logging
 import os
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict
+from hashlib import blake2b
+from itertools import chain
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import keras
 import numpy as np
+import tensorflow as tf
 
-from kdc.files import replacing, sweep_drafts
+from kdc.files import local_path, replacing, sweep_drafts
+from kdc.training.fingerprint import fingerprint
 from kdc.training.snapshot import Snapshot
 from kdc.training.strategy import from_chief, is_chief
 
 log = logging.getLogger(__name__)
 
 _STATE = "state.npz"
+
+
+class DataSummary(NamedTuple):
+    dataset: tf.data.Dataset
+    first: Any  # Batch.
+    batches: int | None  # None if there is no end.
+    digest: int  # Of the rows, whatever their order and padding. 0 if they were not read.
+
+    def is_random(self) -> bool:
+        """Whether the rows differ from pass to pass, so that they cannot be compared with another run's."""
+        return describe_data(self.dataset, whole=True).digest != self.digest
+
+
+def describe_data(dataset: tf.data.Dataset, whole: bool) -> DataSummary:
+    """Begin one pass. It is read to its end where `whole` asks for the digest, or the length is unknown."""
+    known, batches = int(dataset.cardinality()), dataset.as_numpy_iterator()
+    first = next(batches, None)
+    if first is None or known == tf.data.INFINITE_CARDINALITY or (known >= 0 and not whole):
+        return DataSummary(dataset, first, known if known > 0 else None, 0)
+    digests = list(map(_digest, chain([first], batches)))
+    return DataSummary(dataset, first, len(digests), sum(digests))
+
+
+def _digest(batch: Any) -> int:
+    columns = (
+        part if part.dtype == object and part.ndim == 1 else [row.tobytes().rstrip(b"\0") for row in part]
+        for part in map(np.atleast_1d, tf.nest.flatten(batch))
+    )
+    return sum(
+        int.from_bytes(blake2b(b"\0".join(row), digest_size=8).digest())
+        for row in zip(*columns, strict=False)
+    )
+
+
+def _unnamed(config: Any) -> Any:
+    """Keras numbers the names of a process's optimizers."""
+    return (
+        {key: _unnamed(value) for key, value in config.items() if key != "name"}
+        if isinstance(config, dict)
+        else config
+    )
 
 
 class Resume(keras.callbacks.Callback):
@@ -29,19 +74,28 @@ class Resume(keras.callbacks.Callback):
     Args:
         folder: Where the chief keeps the state. Other workers get it from the chief.
         keep: Whether the state outlasts `fit`, until `discard` is called.
-        facts: More that must not have changed, by name, as JSON values.
+        extra: More that must not have changed, by name, as JSON values.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], keep: bool = False, **facts: Any) -> None:
+    def __init__(self, folder: str | os.PathLike[str], keep: bool = False, **extra: Any) -> None:
         super().__init__()
-        self.path = Path(folder, _STATE)
+        self.path = local_path(folder) / _STATE
         self.keep = keep
-        self.facts = facts
+        self.extra = extra
 
-    def restore(self, model: Any, snapshot: Snapshot, facts: dict[str, Any]) -> int:
-        """Take up the state of a run with the same facts, and return how many epochs it finished."""
-        self.set_model(model)
-        self.snapshot, self.run = snapshot, json.dumps(facts | self.facts, default=str)
+    def restore(self, snapshot: Snapshot, data: DataSummary, dev: Any, lengths: dict[str, Any]) -> int:
+        """Take up the state of the same run, and return how many epochs it finished."""
+        self.set_model(model := snapshot.model)
+        config = {name: value for name, value in model.get_config().items() if name != "settings"}
+        run = asdict(model.settings) | lengths | self.extra
+        run |= {
+            "data": data.digest,
+            "vocabulary": fingerprint([config]),
+            "dev data": None if dev is None else describe_data(dev, whole=True).digest,
+            "optimizer": _unnamed(keras.optimizers.serialize(model.optimizer)),
+            "backbone": fingerprint(tuple(variable.shape) for variable in model.backbone.variables),
+        }
+        self.snapshot, self.run, self.data = snapshot, json.dumps(run, default=str), data
         self.writes = is_chief(strategy := model.distribute_strategy)
         saved = self._read() if self.writes else None
         if not from_chief(strategy, np.array([saved is not None], np.int32))[0]:
@@ -55,6 +109,7 @@ class Resume(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if self.writes:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with replacing(self.path) as draft:
                 np.savez(draft, *self._state(epoch + 1), run=self.run)
 
@@ -69,7 +124,7 @@ class Resume(keras.callbacks.Callback):
     def _variables(self) -> list[keras.Variable]:
         """β and the random choices follow from the epoch and the optimizer's count of steps."""
         model = self.model
-        return [*model.network.variables, *model.teacher.network.variables, *model.optimizer.variables]
+        return [*model.backbone.variables, *model.teacher.backbone.variables, *model.optimizer.variables]
 
     def _state(self, epochs: int) -> list[np.ndarray]:
         progress = np.array([epochs, *self.snapshot.progress()], np.float64)
@@ -81,7 +136,8 @@ class Resume(keras.callbacks.Callback):
         try:
             with self.path.open("rb") as file, np.load(file) as saved:
                 then, now = json.loads(str(saved["run"])), json.loads(self.run)
-                if not (changed := [name for name in now | then if now.get(name) != then.get(name)]):
+                changed = [name for name in now | then if now.get(name) != then.get(name)]
+                if not changed or (changed == ["data"] and self.data.is_random()):
                     return [saved[f"arr_{number}"] for number in range(len(self._variables()) + 1)]
             problem = f"it differs in {', '.join(changed)}"
         except (BadZipFile, EOFError, KeyError, ValueError):

@@ -30,6 +30,10 @@ class Settings:
         if not 0 <= self.seed < 2**31:
             raise KdcError(f"`seed` must be at least 0 and below 2**31, not {self.seed!r}")
 
+    @classmethod
+    def of(cls, given: "Self | dict[str, Any]") -> Self:
+        return cls(**given) if isinstance(given, dict) else given
+
     def but(self, **changes: Any) -> Self:
         """A copy with some settings changed."""
         for name in changes:

@@ -17,17 +17,20 @@ log = logging.getLogger(__name__)
 
 Strategy: TypeAlias = tf.distribute.Strategy
 
+_ROWS_A_GPU = 4  # With fewer, summing the gradients costs more than dividing the batch saves.
+
 # What a collective op raises once a worker is gone.
 _LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 
 
-def default_scope() -> AbstractContextManager[object]:
-    """Use a cluster that was joined, or else several GPUs, unless the caller has chosen a strategy."""
+def default_scope(batch_size: int) -> AbstractContextManager[object]:
+    """The caller's strategy, or else a cluster that was joined, or else the GPUs if a batch can fill them."""
     if tf.distribute.has_strategy():
         return nullcontext()
     if join_cluster.cache_info().currsize:
         return join_cluster().scope()
-    return _mirrored().scope() if len(tf.config.list_logical_devices("GPU")) > 1 else nullcontext()
+    gpus = len(tf.config.list_logical_devices("GPU"))
+    return _mirrored().scope() if 1 < gpus <= batch_size // _ROWS_A_GPU else nullcontext()
 
 
 @cache

@@ -72,7 +72,7 @@ class RoutingScores(Scores):
 
     def __init__(self, model: Any, rows: Sequence[Utterance]) -> None:
         super().__init__(model, rows := list(rows))
-        self.domains = set(model.facts["domains"])
+        self.domains = set(model.metadata["domains"])
         self.slices_of = list(map(utterance_slices, rows))
         self.routes, self.ranks = self._route(rows, max(_MOST_RANKED // max(len(rows), 1), _KEPT))
         # Only where the ranking was cut can a known label be missing from it.
@@ -106,7 +106,9 @@ class RoutingScores(Scores):
         return "top1", baselines.majority_top1(self.rows)
 
     def page(self) -> str:
-        return routing_page(self.rows, self.routes, self.ranks, self.model.facts.get("threshold", math.nan))
+        return routing_page(
+            self.rows, self.routes, self.ranks, self.model.metadata.get("threshold", math.nan)
+        )
 
 
 class DialogueScores(Scores):
@@ -116,7 +118,7 @@ class DialogueScores(Scores):
 
     def __init__(self, model: Any, rows: Sequence[Conversation]) -> None:
         super().__init__(model, rows)
-        self.slices_of, costs, window = [], [], model.facts["window"]
+        self.slices_of, costs, window = [], [], model.metadata["window"]
         for conversation in rows:
             texts = [message.text for message in conversation.messages]
             for turn, text in enumerate(texts):
@@ -134,7 +136,7 @@ class DialogueScores(Scores):
         return "bpc", baselines.unigram_bpc(train, turns)
 
     def page(self) -> str:
-        shown = self.rows[:MAX_CONVERSATIONS] if hasattr(self.model.graph, "attention") else []
+        shown = self.rows[:MAX_CONVERSATIONS] if "attention" in self.model.runtime else []
         found = [self.model.attention(each.messages[:MAX_TURNS]) for each in shown]
         return dialogue_page(self.rows, found, self.metrics)
 

@@ -25,7 +25,7 @@ def test_a_router_from_a_file_to_its_export(run, utterances, fit):
     train, dev = kdc.split(train)
     by_hand = fit(kdc.DomainClassifier.from_examples(train, pretrained=None, epochs=3), train, dev)
     for ours, theirs in zip(
-        kdc.load("r.keras").network.get_weights(), by_hand.network.get_weights(), strict=True
+        kdc.load("r.keras").backbone.get_weights(), by_hand.backbone.get_weights(), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 

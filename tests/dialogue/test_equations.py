@@ -6,7 +6,6 @@ import reference
 import tensorflow as tf
 
 import kdc
-from kdc.dialogue.batch import Talk
 from kdc.dialogue.settings import VARIANTS
 from kdc.layers.tokenizer import END
 
@@ -18,13 +17,16 @@ def conversation(*texts):
     return kdc.Conversation([kdc.Message(text) for text in texts])
 
 
+CORPUS = [conversation(*TURNS), conversation(*TURNS[::-1])]
+
+
 @pytest.fixture(scope="module")
-def models(new_speaker, scramble):
+def models(new_dialogue_model, scramble):
     made = {}
 
     def model(variant, scoring="concat"):
         if (variant, scoring) not in made:
-            new = new_speaker([conversation(*TURNS)] * 2, variant=variant, scoring=scoring, dropout=0.0)
+            new = new_dialogue_model(CORPUS, variant=variant, scoring=scoring, dropout=0.0)
             made[variant, scoring] = scramble(new)
         return made[variant, scoring]
 
@@ -39,10 +41,14 @@ def log_probabilities(model, *conversations):
     return model({"conversation": tf.constant(["\n".join(turns) for turns in conversations])}).numpy()
 
 
-def output(network, state):
+def outputs_of(model, *conversations):
+    return model.backbone(model.preprocessor(["\n".join(turns) for turns in conversations]))
+
+
+def output(backbone, state):
     """Equation 9, with tied weights."""
-    logits = network.encoder.word_vectors.numpy() @ reference.dense(network.readout, state)
-    return reference.softmax(logits + network.output_bias.numpy())
+    logits = backbone.encoder.word_vectors.numpy() @ reference.dense(backbone.readout, state)
+    return reference.softmax(logits + backbone.output_bias.numpy())
 
 
 @pytest.mark.parametrize(
@@ -50,25 +56,25 @@ def output(network, state):
 )
 def test_equations_4_to_10(models, variant, scoring):
     model = models(variant, scoring)
-    network, vectors = model.network, model.network.encoder.word_vectors.numpy()
+    backbone, vectors = model.backbone, model.backbone.encoder.word_vectors.numpy()
     state, turns, words, expected, attention = np.zeros(16), [], [], [], []
     for text in TURNS:
         ids = ids_of(model, text)
-        alpha = reference.selection_weights(network.context.attention, PACE * state, PACE * np.array(turns))
+        alpha = reference.selection_weights(backbone.context.attention, PACE * state, PACE * np.array(turns))
         context = alpha[1:] @ np.reshape(turns, (-1, 16))
         states = reference.lstm(
-            network.decoder, vectors[[END, *ids[:-1]]], 2 * PACE * context @ network.conditioning.numpy()
+            backbone.decoder, vectors[[END, *ids[:-1]]], 2 * PACE * context @ backbone.conditioning.numpy()
         )
         if variant == "abdcs-wa":
             states = [
-                np.concatenate([each, read_words(network.words, each, alpha, words)]) for each in states
+                np.concatenate([each, read_words(backbone.words, each, alpha, words)]) for each in states
             ]
         expected.append(
-            sum(np.log(output(network, each)[wanted]) for each, wanted in zip(states, ids, strict=True))
+            sum(np.log(output(backbone, each)[wanted]) for each, wanted in zip(states, ids, strict=True))
         )
-        word_states, turn = reference.bilstm(network.encoder, ids)
+        word_states, turn = reference.bilstm(backbone.encoder, ids)
         state = np.tanh(
-            reference.dense(network.context.update, PACE * np.concatenate([state, turn, context]))
+            reference.dense(backbone.context.update, PACE * np.concatenate([state, turn, context]))
         )
         turns, words, attention = [*turns, turn], [*words, word_states], [*attention, alpha]
 
@@ -92,9 +98,9 @@ def read_words(layer, state, alpha, turns):
 def test_the_flat_lstm_runs_on_through_the_turns(models):
     model = models("lstm")
     ids = [END, *(number for text in TURNS for number in ids_of(model, text))]
-    states = reference.lstm(model.network.decoder, model.network.encoder.word_vectors.numpy()[ids[:-1]])
+    states = reference.lstm(model.backbone.decoder, model.backbone.encoder.word_vectors.numpy()[ids[:-1]])
     expected = sum(
-        np.log(output(model.network, state)[wanted]) for state, wanted in zip(states, ids[1:], strict=True)
+        np.log(output(model.backbone, state)[wanted]) for state, wanted in zip(states, ids[1:], strict=True)
     )
     assert log_probabilities(model, TURNS).sum() == pytest.approx(expected, rel=1e-4)
 
@@ -104,8 +110,7 @@ def test_nothing_depends_on_a_later_turn_a_later_word_or_a_neighbour(models, var
     model = models(variant)
 
     def distributions(*conversations):
-        talk = Talk.read(tf.constant(["\n".join(turns) for turns in conversations]), model.tokenizer)
-        return model.network.probabilities(model.network.forecast(talk)).numpy()
+        return outputs_of(model, *conversations)["probabilities"].numpy()
 
     whole, changed = distributions(TURNS), distributions([*TURNS[:2], "one red c", "b b"], ["a", "", "c"] * 3)
     np.testing.assert_allclose(whole.sum(1), 1, atol=1e-5)
@@ -124,13 +129,12 @@ def test_step_by_step_decoding_equals_teacher_forcing(models, variant):
             assert candidate.log_probability == pytest.approx(forced, rel=1e-4)
 
 
-def test_the_written_softmax_gradient_equals_the_derived_one(models):
+def test_the_custom_softmax_gradient_equals_the_derived_one(models):
     model = models("abdcs-copy")
-    talk = Talk.read(tf.constant(["\n".join(TURNS), "b"]), model.tokenizer)
+    targets = [number for text in (*TURNS, "b") for number in ids_of(model, text)]
     with tf.GradientTape(persistent=True) as tape:
-        forecast = model.network.forecast(talk)
-        fast = model.network.probability_of(talk.pieces.values, forecast)
-        plain = tf.gather(model.network.probabilities(forecast), talk.pieces.values, batch_dims=1)
+        outputs = outputs_of(model, TURNS, ["b"])
+        fast, plain = outputs["probability"], tf.gather(outputs["probabilities"], targets, batch_dims=1)
     np.testing.assert_allclose(fast, plain, rtol=1e-5)
     for ours, derived in zip(
         *(tape.gradient(each, model.trainable_weights) for each in (fast, plain)), strict=True
@@ -140,11 +144,8 @@ def test_the_written_softmax_gradient_equals_the_derived_one(models):
 
 def test_the_metrics_pool_tokens_and_the_last_ones_take_the_last_turn(models):
     model = models("abdcs")
-    talk = Talk.read(tf.constant(["red one\nb\nc"]), model.tokenizer)
-    every, wanted = (
-        model.network.probabilities(model.network.forecast(talk)).numpy(),
-        talk.pieces.values.numpy(),
-    )
+    every = outputs_of(model, turns := ["red one", "b", "c"])["probabilities"].numpy()
+    wanted = [number for text in turns for number in ids_of(model, text)]
     assert len(wanted) == 7
     surprise, wrong = -np.log(every[range(7), wanted]), every.argmax(1) != wanted
     figures = model.evaluate(model.dataset([conversation("red one", "b", "c")]), return_dict=True, verbose=0)
@@ -164,11 +165,11 @@ def test_empty_turns_and_short_neighbours_change_no_score(models):
     np.testing.assert_allclose(together, alone, rtol=1e-4)
 
 
-def test_a_long_conversation_is_scored_once_in_windows(new_speaker, scramble):
+def test_a_long_conversation_is_scored_once_in_windows(new_dialogue_model, scramble):
     turns = [TURNS[number % 4] for number in range(11)]
-    model = scramble(new_speaker([conversation(*turns)], window=4))
+    model = scramble(new_dialogue_model(CORPUS, window=4))
     model.evaluate(model.dataset([conversation(*turns)]), verbose=0)
-    counts = {metric.name: metric.totals.numpy()[1] for metric in model.metrics}
+    counts = {metric.name: metric.count.numpy() for metric in model.metrics}
     assert [counts["ppl"], counts["ppl_last"]] == [sum(len(text.split()) + 1 for text in turns), 5]
     attention = model.attention(turns).attention
     assert [len(row) for row in attention] == list(range(11))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kdc
-from kdc.dialogue.feeding import windows
+from kdc.dialogue.predictor import windows
 
 TALK = [
     "help me plan my trip",
@@ -29,9 +29,10 @@ def test_windows_score_every_turn_once_within_the_limits(turns, size):
         assert sum(min(len(turn.encode()), 512) for turn in turns[start:end]) <= 4096
 
 
-def test_a_stream_of_conversations_gives_the_vocabulary_of_a_list(conversations, new_speaker):
+def test_a_stream_of_conversations_gives_the_vocabulary_of_a_list(conversations, new_dialogue_model):
     assert (
-        new_speaker(iter(conversations[1])).tokenizer.pieces == new_speaker(conversations[1]).tokenizer.pieces
+        new_dialogue_model(iter(conversations[1])).tokenizer.pieces
+        == new_dialogue_model(conversations[1]).tokenizer.pieces
     )
 
 
@@ -46,7 +47,7 @@ def test_it_answers_from_the_turn_that_was_asked_about(speaker):
 
 def test_a_written_reply_has_the_probability_that_ranking_gives_it(speaker):
     for beam, temperature in ((1, 0.0), (5, 0.0), (1, 1.0)):
-        written = speaker.graph.generate(["\n".join(TALK[:2])], [beam], [temperature], [3])
+        written = speaker.runtime.graph.generate(["\n".join(TALK[:2])], [beam], [temperature], [3])
         [ranked] = speaker.rank(TALK[:2], [written["reply"].numpy()[0].decode()])
         assert written["log_probability"].numpy()[0] == pytest.approx(ranked.log_probability, abs=1e-3)
 
@@ -69,27 +70,27 @@ def errands(count, seed):
 
 
 @pytest.mark.parametrize("changes", [{"variant": "abdcs", "pace": 1.0}, {"variant": "abdcs-copy"}])
-def test_the_attention_finds_the_turn_that_the_reply_copies(changes, new_speaker, fit):
+def test_the_attention_finds_the_turn_that_the_reply_copies(changes, new_dialogue_model, fit):
     train = [conversation for conversation, _ in errands(4000, 0)]
-    model = fit(new_speaker(train, **changes, units=24, dropout=0.0, batch_size=32, epochs=8), train)
+    model = fit(new_dialogue_model(train, **changes, units=24, dropout=0.0, batch_size=32, epochs=8), train)
     found = [model.attention(conversation).parents[-1] == source for conversation, source in errands(60, 1)]
     assert np.mean(found) > 0.9
 
 
-def test_chinese_is_written_back_without_spaces(new_speaker, fit):
+def test_chinese_is_written_back_without_spaces(new_dialogue_model, fit):
     train = [kdc.Conversation([kdc.Message("你看过这部电影吗？"), kdc.Message("看过，很好看。")])] * 200
-    model = fit(new_speaker(train, variant="no-context", epochs=1, learning_rate=0.05), train)
+    model = fit(new_dialogue_model(train, variant="no-context", epochs=1, learning_rate=0.05), train)
     assert model.reply([]) in ("你看过这部电影吗？", "看过，很好看。")
     with pytest.raises(kdc.KdcError, match="no attention over turns"):
         model.attention(["你好"])
 
 
 def test_training_stops_early_and_tensorboard_gets_figures_and_heat_maps(
-    conversations, new_speaker, fit, tmp_path, logged
+    conversations, new_dialogue_model, fit, tmp_path, logged
 ):
     train, _ = conversations
     strangers = [kdc.Conversation([kdc.Message("Lima Lima curry me")] * 3)]
-    model = new_speaker(train, variant="abdcs", patience=1, epochs=20, anneal=False)
+    model = new_dialogue_model(train, variant="abdcs", patience=1, epochs=20, anneal=False)
     fit(model, train, strangers, callbacks=[keras.callbacks.TensorBoard(tmp_path)])
     history = model.history.history["val_ppl"]
     assert len(history) == np.argmin(history) + 2 < 20

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kdc.layers import PeepholeCoupledLSTMCell
-from kdc.layers.scan import Schedule, scan
-from kdc.layers.sequences import Sequences
+from kdc.ops.packed_lstm import Schedule, scan
+from kdc.ops.sequences import Sequences
 
 INPUTS = np.random.default_rng(1).normal(size=(4, 5, 3)).astype("float32")
 

@@ -4,8 +4,7 @@ import reference
 import tensorflow as tf
 
 from kdc.layers import SentenceEncoder
-from kdc.layers.gradients import forward_only
-from kdc.layers.sequences import Sequences
+from kdc.ops.gradients import forward_only
 
 IDS = np.array([[4, 2, 7, 7, 1], [3, 0, 0, 0, 0], [0, 0, 0, 0, 0], [5, 6, 0, 0, 0]])
 
@@ -37,14 +36,28 @@ def test_each_text_in_a_padded_batch_is_encoded_as_on_its_own(kind, scramble):
 
 
 @pytest.mark.parametrize("kind", ["bilstm", "bilstm-max"])
-def test_an_answer_equals_the_training_pass_for_few_texts_and_for_many(kind, scramble):
+def test_inference_equals_the_training_pass_for_few_texts_and_for_many(kind, scramble):
     encoder = scramble(SentenceEncoder(8, 5, 3, kind))
 
-    def encode(lengths):
-        rows = tf.repeat(tf.range(tf.size(lengths)), lengths)
-        return encoder.encode(Sequences.from_rows(tf.range(tf.size(rows)) % 7, rows, tf.size(lengths)))
+    def encode(ids):
+        return encoder(ids, return_words=True)
 
-    answer = tf.function(forward_only()(encode), input_signature=[tf.TensorSpec([None], tf.int32)])
-    for lengths in ([0], [4], [2, 0, 5], [3, 1, 0, 2] * 3):
-        for found, wanted in zip(answer(lengths), encode(tf.constant(lengths)), strict=True):
+    answer = tf.function(forward_only()(encode), input_signature=[tf.TensorSpec([None, None], tf.int32)])
+    for ids in (IDS[2:3, :0], IDS[:1], IDS, np.tile(IDS, [3, 1])):
+        for found, wanted in zip(answer(ids), encode(ids), strict=True):
             np.testing.assert_allclose(found, wanted, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["bilstm", "bilstm-mean", "bilstm-max"])
+def test_the_padded_path_under_xla_gives_the_packed_paths_outputs_and_gradients(kind, scramble):
+    encoder = scramble(SentenceEncoder(8, 5, 3, kind))
+
+    def differentiate(ids):
+        with tf.GradientTape() as tape:
+            outputs = tf.sin(3 * encoder(ids))
+        return [outputs, *map(tf.convert_to_tensor, tape.gradient(outputs, encoder.trainable_weights))]
+
+    ids = tf.constant([*IDS, [0, 3, 0, 6, 0]], tf.int32)  # Padding may stand anywhere.
+    compiled = tf.function(differentiate, jit_compile=True, autograph=False)
+    for found, wanted in zip(compiled(ids), differentiate(ids), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)

@@ -1,5 +1,6 @@
 import unicodedata
 from collections import Counter
+from itertools import count
 
 import pytest
 import tensorflow as tf
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from kdc.layers import Tokenizer
 from kdc.layers.tokenizer import RESERVED
-from kdc.layers.vocabulary import count_words, learn_pieces
+from kdc.text.vocabulary import count_words, learn_pieces
 
 ALPHABET = "abcÉéệß 　\n\t,!'1दिनाु्你好🍕👍🏽한ไม่"
 
@@ -17,11 +18,14 @@ def traced(tokenizer):
     return tf.function(tokenizer.call, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 
 
+def adapted(texts, size, **options):
+    (tokenizer := Tokenizer(**options)).adapt(texts, size)
+    return tokenizer
+
+
 @pytest.fixture(scope="module")
 def folding():
-    return traced(
-        Tokenizer(learn_pieces(count_words([ALPHABET, *ALPHABET, *(f"a{c}" for c in ALPHABET)]), 99))
-    )
+    return traced(adapted([ALPHABET, *ALPHABET, *(f"a{c}" for c in ALPHABET)], 99))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +43,9 @@ def folding():
     ],
 )
 def test_words(text, words):
-    assert count_words([text]) == Counter(" " + unicodedata.normalize("NFD", word) for word in words)
+    assert count_words([(text, 0)]).counts == Counter(
+        " " + unicodedata.normalize("NFD", word) for word in words
+    )
 
 
 def test_words_are_cut_greedily_and_unknown_characters_stand_alone():
@@ -64,14 +70,23 @@ def test_spelling_case_and_neighbours_change_no_ids(folding, text, neighbour):
 
 def test_without_folding_the_pieces_join_up_to_the_text():
     texts = ["Table for 2 at Zaoh's, 11:30?", "你看过【纵横四海】吗？ OK", "École 🍕!", ""]
-    tokenizer = Tokenizer(learn_pieces(count_words(texts, fold=False), 200), fold=False)
+    tokenizer = adapted(texts, 200, fold=False)
     decoded = tokenizer.decode(tokenizer(tf.constant(texts))).numpy()
     assert [unicodedata.normalize("NFC", text.decode()) for text in decoded] == texts
 
 
 def test_the_vocabulary_keeps_every_character_and_then_the_commonest_words():
-    pieces = learn_pieces(Counter({" ab": 5, " ba": 9, " abb": 2, " c": 1}), size=8)
+    pieces = learn_pieces(count_words(zip(["ab"] * 5 + ["ba"] * 9 + ["abb", "abb", "c"], count())), size=8)
     assert pieces[:2] == [" ba", " ab"]
     assert {" a", " b", " c", "a", "b"} <= set(pieces)
     assert len(pieces) <= 8
     assert Tokenizer.from_config(Tokenizer(pieces).get_config()).size == len(pieces) + len(RESERVED)
+
+
+@pytest.mark.parametrize(
+    "given", [list, tf.constant, lambda texts: tf.data.Dataset.from_tensor_slices(texts).batch(2)]
+)
+def test_adapt_learns_from_texts_or_a_dataset(given):
+    tokenizer = adapted(given(["rain today", "rain now", "snow"]), 100)
+    assert tokenizer.pieces[0] == " rain"
+    assert tokenizer(["Rain"]).numpy().tolist() == [[3]]

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import kdc
 from kdc.evaluation.threads import link_figures
+from kdc.linking.selection import needs
 
 
 def changed(conversations, change):
@@ -28,7 +29,7 @@ def log(chats):
     return [message for chat in chats[0][:25] for message in chat.messages]  # Longer than one call's 512.
 
 
-def test_labels_teach_what_the_cues_miss(linker, chats):
+def test_labels_teach_what_the_prior_misses(linker, chats):
     assert f1(linker, chats[1]) >= 90
     assert linker.evaluate(linker.dataset(chats[1]), return_dict=True, verbose=0)[
         "accuracy"
@@ -76,16 +77,10 @@ def test_selection_keeps_the_parent_and_passes_over_system_lines(linker, chats):
 
 
 def test_need_flows_to_ancestors():
-    from types import SimpleNamespace
-
-    from kdc.layers.sequences import Sequences
-    from kdc.linking.lookback import Lookback
-    from kdc.linking.selection import needs
-
-    back = Lookback(Sequences.split(tf.constant(["a\nb\nc\nd"])), 3)
-    ties = SimpleNamespace(alone=tf.ones([4, 1], tf.bool), spoken=back.valid)
+    spoken = tf.range(3) < tf.range(4)[:, None]
+    inputs = {"index": tf.range(4), "alone": tf.ones([4, 1], tf.bool), "spoken": spoken}
     weights = tf.constant([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0.5, 0.5, 0], [0, 1.0, 0, 0]])
-    [found] = needs(SimpleNamespace(back=back, ties=ties), weights, tf.constant([3])).numpy()
+    [found] = needs(inputs, weights, tf.constant([3])).numpy()
     assert found == pytest.approx([1, 0.6 * 0.5, 0.6 * 0.5 + 0.6 * 0.3])
 
 
@@ -98,16 +93,16 @@ def test_a_saved_and_an_exported_linker_answer_like_the_live_one(linker, log, tm
 
 def test_without_labels_no_link_is_read_and_hidden_mentions_teach(new_linker, fit, chats):
     train, dev = chats
-    model = new_linker(train, unlabelled=True, epochs=6)
+    model = new_linker(train, unlabelled=True, epochs=12)
     false = changed(train, lambda message: replace(message, parents=(0,), thread="t"))
-    assert new_linker(false, unlabelled=True, epochs=6).get_config() == model.get_config()
+    assert new_linker(false, unlabelled=True, epochs=12).get_config() == model.get_config()
     for (features, label), (others, other) in zip(model.dataset(train), model.dataset(false), strict=True):
         assert np.array_equal(label, other) and np.array_equal(features["text"], others["text"])
 
     before = f1(model, train[:10])
     fit(model, train, dev)
     assert "val_accuracy" not in model.history.history
-    assert model.teacher.epoch == 5
+    assert model.teacher.epoch == 11
     assert f1(model, train[:10]) > before + 3
 
 
@@ -115,5 +110,5 @@ def test_a_notice_is_not_taught_as_a_reply_however_well_it_fits_those_before(new
     model = new_linker(chats[0], unlabelled=True)
     runs = changed(chats[0][:4], lambda message: kdc.Message(message.text, role="system"))
     before = model.evaluate(model.dataset(runs), return_dict=True, verbose=0)
-    model.network.matching.kernel.assign(100 * model.network.matching.kernel)
+    model.backbone.matching.kernel.assign(100 * model.backbone.matching.kernel)
     assert model.evaluate(model.dataset(runs), return_dict=True, verbose=0) == pytest.approx(before)

@@ -30,6 +30,10 @@ slow = pytest.mark.skipif(not os.environ.get("KDC_SLOW_TESTS"), reason="Set KDC_
 PIPELINES = Path(__file__).parents[2] / "pipelines"
 
 
+def model_of(graph):
+    return SimpleNamespace(runtime=SimpleNamespace(graph=graph))
+
+
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     """Run an example, once."""
@@ -74,7 +78,7 @@ def test_a_crash_or_another_answer_is_a_reason(tmp_path, monkeypatch, client, re
     monkeypatch.setattr("kdc.pipeline.smoke._CLIENT", tmp_path / "client.py")
     write_warm_up(tmp_path, {"only": {"x": tf.constant([2.0])}})
     graph = SimpleNamespace(served={"only": (lambda x: {"y": x}, {})})
-    [found] = against_answers(tmp_path, SimpleNamespace(graph=graph))
+    [found] = against_answers(tmp_path, model_of(graph))
     assert reason in found
 
 
@@ -89,7 +93,7 @@ def test_the_clean_process_finds_a_wrong_answer(tmp_path):
     )
     live = {"right": 2.0, "wrong": 2.0, "nan": np.nan}
     served = {name: (lambda x, y=y: {"y": tf.constant([y])}, {}) for name, y in live.items()}
-    reasons = against_answers(tmp_path, SimpleNamespace(graph=SimpleNamespace(served=served)))
+    reasons = against_answers(tmp_path, model_of(SimpleNamespace(served=served)))
     assert [reason.split("'")[2] for reason in reasons] == ["wrong", "nan"]
 
 

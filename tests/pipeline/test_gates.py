@@ -96,9 +96,9 @@ def test_only_default_limits_allow_for_few_rows(rows, recall, limit, refused):
     assert bool(list(gates.against_losses(config(limits={"oos_recall": limit}), sides, "1", {}))) == refused
 
 
-def version(folder, facts, record):
+def version(folder, metadata, record):
     (folder / "7/assets.extra").mkdir(parents=True)
-    (folder / "7" / gates.METADATA).write_text(facts)
+    (folder / "7" / gates.METADATA).write_text(metadata)
     (folder / "7" / gates.RECORD).write_text(record)
     return folder / "7"
 
@@ -155,7 +155,7 @@ def test_a_signature_that_clients_could_no_longer_call_is_refused():
             )
             for name, (inputs, outputs) in signatures.items()
         }
-        return SimpleNamespace(graph=SimpleNamespace(signatures=functions))
+        return SimpleNamespace(runtime=SimpleNamespace(graph=SimpleNamespace(signatures=functions)))
 
     served = model(gone=("a", "x"), wider=("a", "x"), poorer=("a", "xy"), richer=("a", "x"))
     candidate = model(wider=("ab", "x"), poorer=("a", "x"), richer=("a", "xy"), new=("a", "x"))
@@ -201,7 +201,7 @@ def test_a_dialogue_model_must_beat_word_counts(bits, refused):
         return [Candidate(0, texts[0], 0, -4 * bits * math.log(2))]
 
     talks = [Conversation([Message("one two three")] * 1000)]  # Four tokens, at 2 bits each.
-    scores = DialogueScores(SimpleNamespace(facts={"window": 2}, rank=rank), talks)
+    scores = DialogueScores(SimpleNamespace(metadata={"window": 2}, rank=rank), talks)
     assert len(against_guessing(scores, talks)) == refused
 
 

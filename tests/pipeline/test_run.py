@@ -37,7 +37,7 @@ def write_version(folder, wrong=0):
 
 def load_version(folder):
     router = Parrot(DOMAINS, set(MISSABLE[: int((folder / "saved_model.pb").read_text())]))
-    router.graph = SimpleNamespace(signatures={})
+    router.runtime = SimpleNamespace(graph=SimpleNamespace(signatures={}))
     return router
 
 

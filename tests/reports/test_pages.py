@@ -148,7 +148,7 @@ def test_each_page_states_what_it_left_out(monkeypatch):
 
 def test_a_model_without_attention_gets_its_figure_and_its_count():
     scored = SimpleNamespace(text="abc", log_probability=-6 * math.log(2))
-    model = SimpleNamespace(facts={"window": 8}, graph=None, rank=lambda *_: [scored])
+    model = SimpleNamespace(metadata={"window": 8}, runtime=(), rank=lambda *_: [scored])
     page = Page(DialogueScores(model, [Conversation([Message("abc")])] * 2).page())
     assert "2 conversations. This variant has no attention" in " ".join(page.text.split())
     assert "Bits per character 1.500" in page.text

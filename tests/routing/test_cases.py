@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kdc
-from kdc.routing.feeding import dialogue_runs
+from kdc.routing.dataset import dialogue_runs
 
 
 @pytest.mark.parametrize("rival", ["sky_a", "sky_b"])

@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kdc
-from kdc.layers.noise import SILENCE, Noise
-from kdc.layers.sequences import Sequences
-from kdc.routing.batch import randomise_enabled
+from kdc.routing.preprocessor import randomize_enabled
 from kdc.training.snapshot import Teacher
 
 ROWS = [
@@ -19,14 +17,14 @@ ROWS = [
 ]
 
 
-def noise(seed=0):
-    return Noise(tf.constant([seed, 0], tf.int64))
+def seed(number):
+    return tf.constant([number, 0], tf.int64)
 
 
-def forward(model, network, row):
+def forward(model, backbone, row):
     """The paper's scores and `u · v_e`."""
-    head = network.head
-    _, u = reference.bilstm(network.encoder, model.tokenizer(tf.constant([row.text])).numpy()[0])
+    head = backbone.head
+    _, u = reference.bilstm(backbone.encoder, model.tokenizer(tf.constant([row.text])).numpy()[0])
     enabled = [model.domains.index(name) for name in row.enabled]
     vectors = head.attention.vectors.numpy()[enabled]
     weights = getattr(reference, model.settings.attention)(vectors @ u) if enabled else np.zeros(0)
@@ -43,26 +41,26 @@ def forward(model, network, row):
 )
 def test_the_scores_are_the_papers_whatever_else_is_in_the_batch(new_router, scramble, changes):
     model = scramble(new_router(ROWS, "paper", **changes))
-    expected = [forward(model, model.network, row)[0] for row in ROWS]
+    expected = [forward(model, model.backbone, row)[0] for row in ROWS]
     np.testing.assert_allclose(model.predict(model.dataset(ROWS), verbose=0), expected, atol=1e-5)
 
 
 def test_each_loss_and_their_sum(new_router, scramble):
     model = scramble(new_router(ROWS, "paper", dropout=0.0, random_enablement=0.0), 0.3)
-    model.teacher = Teacher(scramble(model.new_network(), 0.9))
+    model.teacher = Teacher(scramble(model.new_backbone(), 0.9))
     model.teacher.beta.assign(beta := 1 - 0.95**3)
     main = supervised = distilled = 0
     for row in ROWS:
-        scores, products = forward(model, model.network, row)
-        softened = reference.sigmoid(forward(model, model.teacher.network, row)[1] / 16)
+        scores, products = forward(model, model.backbone, row)
+        softened = reference.sigmoid(forward(model, model.teacher.backbone, row)[1] / 16)
         main += reference.log_loss(np.array([name == row.label for name in model.domains]), scores) / 4
         wanted = np.array([name == row.label for name in row.enabled])
         supervised += reference.log_loss(wanted, reference.sigmoid(products)) / 4
         distilled += reference.log_loss(softened, reference.sigmoid(products)) / 4
 
-    tallies = model.tallies(model.prepare(*next(iter(model.dataset(ROWS))), noise()), noise())
+    totals = model.compute_losses(*model.preprocessor(*next(iter(model.dataset(ROWS)))), training=True)
     found = [
-        float(tallies[name].sum / tallies[name].items)
+        float(totals[name].sum / totals[name].items)
         for name in ("main_loss", "attention_loss", "distillation_loss", "loss")
     ]
     total = main + 0.01 * ((1 - beta) * supervised + beta * distilled)
@@ -72,7 +70,7 @@ def test_each_loss_and_their_sum(new_router, scramble):
 def test_the_ranking_figures_count_unknown_labels_as_misses(new_router, scramble):
     model = scramble(new_router(ROWS, "paper"))
     rows = [*ROWS, kdc.Utterance("rain", "never seen")]
-    scores = [forward(model, model.network, row)[0] for row in ROWS[:3]]
+    scores = [forward(model, model.backbone, row)[0] for row in ROWS[:3]]
     ranks = np.array(
         [
             (each >= each[model.domains.index(row.label)]).sum()
@@ -85,11 +83,10 @@ def test_the_ranking_figures_count_unknown_labels_as_misses(new_router, scramble
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=6), st.integers(0, 1000))
-def test_random_enablement_keeps_the_number_of_distinct_domains(sizes, seed):
-    rows = tf.repeat(tf.range(len(sizes)), sizes)
-    drawn = randomise_enabled(Sequences.from_rows(tf.zeros_like(rows), rows, len(sizes)), 9, 1.0, noise(seed))
-    sets = tf.RaggedTensor.from_row_lengths(drawn.values, sizes).to_list()
-    assert [len(set(each) & set(range(9))) for each in sets] == sizes
+def test_random_enablement_keeps_the_number_of_distinct_domains(sizes, number):
+    enabled = tf.cast(tf.sequence_mask(sizes), tf.int32) - 1
+    drawn = randomize_enabled(enabled, 9, 1.0, seed(number)).numpy()
+    assert [len(set(row) & set(range(9))) for row in drawn] == sizes
 
 
 def test_half_of_the_rows_are_drawn_anew_in_training_only(utterances, new_router):
@@ -97,9 +94,18 @@ def test_half_of_the_rows_are_drawn_anew_in_training_only(utterances, new_router
     model = new_router(rows, "paper", batch_size=500)
     element = next(iter(model.dataset(rows)))
     first, second, real = (
-        model.prepare(*element, each).requests.enabled.values.numpy() != 0
-        for each in (noise(1), noise(2), SILENCE)
+        model.preprocessor(*element, **options)[0]["enabled"].numpy() != 0
+        for options in ({"training": True, "seed": seed(1)}, {"training": True, "seed": seed(2)}, {})
     )
     assert 0.43 < first.mean() < 0.57
     assert 0.43 < (first != second).mean() < 0.57
     assert not real.any()
+
+
+def test_dividing_a_batch_does_not_multiply_its_synthetic_negatives(new_router):
+    preprocessor = new_router(ROWS, batch_size=16).preprocessor
+
+    def negatives(rows):
+        return len(preprocessor(["rain"] * rows, training=True, seed=seed(rows))["negatives"])
+
+    assert negatives(16) == 2 * negatives(8) == 4 * negatives(4) == 4

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import kdc
-from kdc.routing.vectors import read_vectors
+from kdc.routing.initialization.vectors import read_vectors
 
 GLOVE = "Rain 1 2 3\nrain 9 9 9\ndrizzle 1 2 4\nÉcole 0 -1 5e-1\n"
 
@@ -20,7 +20,7 @@ def test_glove_and_word2vec_set_the_width_and_words_that_training_lacks(text, tm
     )
     ids = model.tokenizer(tf.constant(["rain drizzle école"])).numpy()[0]
     np.testing.assert_array_equal(
-        model.network.encoder.word_vectors.numpy()[ids], [[1, 2, 3], [1, 2, 4], [0, -1, 0.5]]
+        model.backbone.encoder.word_vectors.numpy()[ids], [[1, 2, 3], [1, 2, 4], [0, -1, 0.5]]
     )
 
 

@@ -3,7 +3,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kdc.layers.sequences import STRINGS
+from kdc.ops.sequences import STRINGS
 from kdc.serving.examples import MAX_EXAMPLE, MAX_FEATURES, example_of, read_examples
 
 NAMES = ["text", "enabled"]

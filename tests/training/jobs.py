@@ -83,13 +83,13 @@ def toy(folder, changes=None):
 
     from kdc.training.strategy import cluster
 
-    batches = []
     with cluster() as strategy:
         with strategy.scope():
             model = Toy(**changes or {})
-        note = keras.callbacks.LambdaCallback(on_train_begin=lambda _: setattr(model, "note", batches.append))
-        outcome, history = model.learn(note, keras.callbacks.BackupAndRestore(folder))
-    return outcome, history.history, batches
+        outcome, history = model.learn(
+            keras.callbacks.BackupAndRestore(folder), then=lambda rows: rows.prefetch(1)
+        )
+    return outcome, history.history, model.preprocessor.seen
 
 
 def train(data, output, settings, logdir=None):
@@ -100,4 +100,4 @@ def train(data, output, settings, logdir=None):
 
     boards = [keras.callbacks.TensorBoard(logdir)] if logdir else []
     model = train("domains", data[0], output, dev=data[1], callbacks=boards, **settings)
-    return model.history.history, model.network.get_weights()
+    return model.history.history, model.backbone.get_weights()

@@ -4,12 +4,12 @@ import pytest
 import tensorflow as tf
 
 import kdc
-from kdc.training.adam import FusedAdam
-from kdc.training.step import descend
+from kdc.training.optimizer import LazyAdam, apply_gradients
+from kdc.training.snapshot import Snapshot
 
 
-def word_vectors(network):
-    return network.encoder.word_vectors.numpy().tolist()
+def word_vectors(backbone):
+    return backbone.encoder.word_vectors.numpy().tolist()
 
 
 class Script(keras.callbacks.Callback):
@@ -20,8 +20,8 @@ class Script(keras.callbacks.Callback):
         self.students, self.teachers = [], []
 
     def on_epoch_end(self, epoch, logs=None):
-        self.students.append(word_vectors(self.model.network))
-        self.teachers.append(word_vectors(self.model.teacher.network))
+        self.students.append(word_vectors(self.model.backbone))
+        self.teachers.append(word_vectors(self.model.teacher.backbone))
 
 
 def test_the_teacher_changes_only_when_dev_improves_and_the_best_weights_stay(
@@ -30,10 +30,10 @@ def test_the_teacher_changes_only_when_dev_improves_and_the_best_weights_stay(
     train, dev = utterances[0][:100], utterances[1][:20]
     model, script, scores = new_router(train, "paper"), Script(), iter([50, 40, 60, 60, 55])
     weights = len(model.weights)
-    monkeypatch.setattr(type(model), "dev_score", lambda *_: next(scores))
+    monkeypatch.setattr(Snapshot, "_score", lambda *_: next(scores))
     fit(model, train, dev, epochs=5, callbacks=[script])
     assert [script.students.index(teacher) for teacher in script.teachers] == [0, 0, 2, 2, 2]
-    assert word_vectors(model.network) == script.students[2]
+    assert word_vectors(model.backbone) == script.students[2]
     assert model.history.history["beta"] == pytest.approx([0, 0.05, 0.0975, 0.142625, 0.18549375], abs=1e-6)
     assert len(model.weights) == weights
 
@@ -61,7 +61,7 @@ def test_one_seed_gives_one_model_and_tensorboard_shows_the_method(
     for ours, theirs in zip(first.get_weights(), again.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
     assert not np.array_equal(
-        *(word_vectors(new_router(train, "paper", seed=seed).network) for seed in (0, 1))
+        *(word_vectors(new_router(train, "paper", seed=seed).backbone) for seed in (0, 1))
     )
     scalars = ["main_loss", "attention_loss", "distillation_loss", "beta", "top1", "top3", "mrr"]
     assert {
@@ -74,20 +74,20 @@ def test_one_seed_gives_one_model_and_tensorboard_shows_the_method(
     assert "names.tsv" in (tmp_path / "projector_config.pbtxt").read_text()
 
 
-def test_a_loss_that_is_no_number_stops_training_on_sound_weights(utterances, new_router, fit):
+def test_a_nan_loss_stops_training_on_sound_weights(utterances, new_router, fit):
     model = new_router(utterances[0], "paper", learning_rate=1e30)
-    with pytest.raises(kdc.KdcError, match="no longer a number"):
+    with pytest.raises(kdc.KdcError, match="NaN or infinite"):
         fit(model, utterances[0], epochs=1)
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
-def test_fused_adam_equals_kerass_and_moves_only_the_rows_in_use():
+def test_lazy_adam_equals_kerass_and_moves_only_the_rows_in_use():
     random, results = np.random.default_rng(0), []
     gradients = random.normal(size=(3, 2, 4)).astype("float32")
     for optimizer, sparse in (
         (keras.optimizers.Adam(0.1), False),
-        (FusedAdam(0.1), False),
-        (FusedAdam(0.1), True),
+        (LazyAdam(0.1), False),
+        (LazyAdam(0.1), True),
     ):
         table = keras.Variable(np.ones((3, 4), "float32"))
         for gradient in gradients:
@@ -106,5 +106,5 @@ def test_the_mean_gradient_is_clipped_at_five(count, moved):
     gradient = tf.IndexedSlices(
         tf.constant([[10.0], [40.0], [20.0]]), tf.constant([0, 1, 0]), tf.constant([2, 1])
     )
-    descend(keras.optimizers.SGD(1.0), [gradient], [weight], tf.constant(count))
+    apply_gradients(keras.optimizers.SGD(1.0), [gradient], [weight], tf.constant(count))
     np.testing.assert_allclose(-weight.numpy()[:, 0], moved, rtol=1e-5)

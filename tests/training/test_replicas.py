@@ -6,11 +6,18 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from training.toy import Toy
 
-from kdc.layers.noise import Noise
+import kdc
+from kdc.training import strategy
 
 STILL = {"dropout": 0.0, "batch_size": 7, "epochs": 2}
-STILL_ROUTER = STILL | {"random_enablement": 0.0, "word_dropout": 0.0, "nonsense": 0.0, "adversarial": 0.0}
+STILL_ROUTER = STILL | {
+    "random_enablement": 0.0,
+    "word_dropout": 0.0,
+    "negative_share": 0.0,
+    "adversarial": 0.0,
+}
 
 
 @cache
@@ -21,14 +28,14 @@ def mirrored():
 
 def assert_alike(make, train, dev, optimizer=None):
     outcomes = []
-    for strategy in (tf.distribute.get_strategy(), mirrored()):
-        with strategy.scope():
+    for devices in (tf.distribute.get_strategy(), mirrored()):
+        with devices.scope():
             model = make(train)
             if optimizer:
                 model.compile(optimizer())
         start = [weight.numpy() for weight in model.trainable_weights]
         history = model.fit(model.dataset(train), validation_data=model.dataset(dev), verbose=0).history
-        outcomes.append((history, model.network.get_weights()))
+        outcomes.append((history, model.backbone.get_weights()))
     (one, one_weights), (two, two_weights) = outcomes
     assert one.keys() == two.keys()
     for name in one:
@@ -47,7 +54,7 @@ def clipping_sgd():
 
 
 # Batches of seven split unevenly, and the last one, of a single row, leaves a replica empty.
-@pytest.mark.parametrize(("recipe", "optimizer"), [("paper", None), ("paper", clipping_sgd), ("best", None)])
+@pytest.mark.parametrize(("recipe", "optimizer"), [("paper", clipping_sgd), ("best", None)])
 def test_a_router(utterances, new_router, recipe, optimizer):
     train, dev = utterances[0][:22], utterances[1][:8]
     model = assert_alike(
@@ -57,28 +64,55 @@ def test_a_router(utterances, new_router, recipe, optimizer):
     assert model.route("call a cab").ranked
 
 
-def test_a_dialogue_model(conversations, new_speaker):
+def test_a_dialogue_model(conversations, new_dialogue_model):
     assert_alike(
-        lambda rows: new_speaker(rows, **STILL),
+        lambda rows: new_dialogue_model(rows, **STILL),
         conversations[0][:8],
         conversations[1][:3],
         lambda: keras.optimizers.SGD(0.1),
     )
 
 
-def test_replicas_and_steps_draw_different_noise(utterances, new_router):
-    strategy = mirrored()
-    with strategy.scope():
-        model = new_router(utterances[0][:20])
+def test_replicas_and_steps_draw_differently_and_gradients_are_summed_once(monkeypatch):
+    seeds, sums, real = [], [], tf.distribute.ReplicaContext.all_reduce
 
-    def draws():
-        return [
-            part.numpy().tolist()
-            for part in strategy.experimental_local_results(strategy.run(lambda: model.noise().uniform([3])))
-        ]
+    class Noting(Toy):
+        def compute_losses(self, *args, seed, **options):
+            tf.numpy_function(lambda drawn: seeds.append(tuple(drawn)), [seed], [])
+            return super().compute_losses(*args, seed=seed, **options)
 
-    first = draws()
-    assert first == draws()
-    model.optimizer.iterations.assign(1)
-    assert len({tuple(each) for each in first + draws()}) == 4
-    assert not Noise()
+    monkeypatch.setattr(
+        tf.distribute.ReplicaContext, "all_reduce", lambda *args: sums.append(1) or real(*args)
+    )
+    with mirrored().scope():
+        model = Noting(epochs=1)
+        model.compile(keras.optimizers.SGD())
+    model.learn(dev=None)
+    assert len(set(seeds)) == len(seeds) == 2 * 5
+    assert len(sums) == 2  # The step is traced once for each replica.
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "options"),
+    [
+        ("DomainClassifier", "utterances", {"pretrained": None}),
+        ("DialogueModel", "conversations", {}),
+        ("ReplyLinker", "chats", {}),
+    ],
+)
+def test_default_settings_on_two_devices(request, kind, data, options):
+    train = request.getfixturevalue(data)[0][: 17 if data == "utterances" else 3]
+    with mirrored().scope():
+        model = getattr(kdc, kind).from_examples(train, **options)
+    losses = model.fit(train, epochs=5, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+    assert "int32" not in {variable.dtype for variable in (*model.variables, *model.optimizer.variables)}
+
+
+@pytest.mark.parametrize(("batch_size", "replicas"), [(1, 1), (7, 1), (8, 2)])
+def test_gpus_are_mirrored_only_where_a_batch_fills_them(monkeypatch, batch_size, replicas):
+    two = mirrored()
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda _: ["GPU:0", "GPU:1"])
+    monkeypatch.setattr(strategy, "_mirrored", lambda: two)
+    with strategy.default_scope(batch_size):
+        assert tf.distribute.get_strategy().num_replicas_in_sync == replicas

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras.callbacks import BackupAndRestore, LambdaCallback
 from training import jobs
 from training.jobs import KILLED, Job, needs_fork, slow
@@ -21,13 +22,13 @@ def unbroken():
     return outcome, history.history
 
 
-def interrupted(folder, epoch, model=None):
+def interrupted(folder, epoch, model=None, **options):
     def stop(number, _):
         if number == epoch:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        (model or Toy()).learn(BackupAndRestore(folder), LambdaCallback(on_epoch_end=stop))
+        (model or Toy()).learn(BackupAndRestore(folder), LambdaCallback(on_epoch_end=stop), **options)
 
 
 def test_a_plain_fit_goes_on_with_the_teacher_the_best_score_and_the_patience(unbroken, tmp_path):
@@ -52,7 +53,7 @@ def state(tmp_path_factory):
         ({}, {"train": np.append(TRAIN[:-1], TRAIN[0])}, bytes, "it differs in data."),
         (
             {"dropout": 0.3},
-            {"dev": DEV[::-1], "epochs": 8},
+            {"dev": DEV + 1, "epochs": 8},
             bytes,
             "it differs in dropout, epochs, dev data.",
         ),
@@ -68,13 +69,38 @@ def test_another_run_is_noticed_and_not_resumed(state, tmp_path, caplog, setting
     assert said in caplog.text
 
 
-def test_a_look_at_a_dataset_does_not_change_the_shuffling(unbroken):
-    model = Toy()
-    batches = model.dataset(TRAIN, shuffle=True)
-    first, second = ([int(row) for rows, _ in batches for row in rows] for _ in range(2))
-    assert first != second
-    history = model.fit(batches, validation_data=model.dataset(DEV), verbose=0).history
-    assert history == unbroken[1]
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda dataset: dataset.prefetch(2),
+        lambda dataset: dataset.unbatch().shuffle(29, seed=1).batch(7).filter(lambda *_: True),
+    ],
+    ids=["prefetched", "reshuffled, of unknown length"],
+)
+def test_a_pipeline_on_top_resumes_bit_for_bit(tmp_path, then):
+    expected, _ = Toy().learn(then=then, epochs=4)
+    interrupted(tmp_path, 2, then=then, epochs=4)
+    outcome, rest = Toy().learn(BackupAndRestore(tmp_path), then=then, epochs=4)
+    assert (outcome["weights"], outcome["optimizer"], rest.epoch) == (
+        expected["weights"],
+        expected["optimizer"],
+        [2, 3],
+    )
+
+
+def test_a_pipeline_of_random_rows_resumes_too(tmp_path):
+    def noisy(dataset):
+        return dataset.map(lambda x, y: (x, y + np.float32(0.01) * tf.random.normal(tf.shape(y))))
+
+    interrupted(tmp_path, 2, then=noisy, dev=None, epochs=3)
+    assert Toy().learn(BackupAndRestore(tmp_path), then=noisy, dev=None, epochs=3)[1].epoch == [2]
+
+
+def test_a_backup_in_a_bucket_is_refused_before_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(kdc.KdcError, match="cannot write to gs://"):
+        (model := Toy()).learn(BackupAndRestore("gs://bucket/backup"))
+    assert (int(model.optimizer.iterations), list(tmp_path.iterdir())) == (0, [])
 
 
 @pytest.mark.parametrize("value", [np.nan, 1e30])
@@ -84,11 +110,11 @@ def test_weights_that_the_very_last_step_breaks_are_neither_kept_nor_backed_up(t
     def spoil(batch, logs):
         if int(model.optimizer.iterations) == 10:
             states.append((tmp_path / "state.npz").read_bytes())
-            model.network.set_weights([np.full((len(TRAIN), 2), value)])
+            model.backbone.set_weights([np.full((len(TRAIN), 2), value)])
 
-    with pytest.raises(kdc.KdcError, match="no longer a number"):
+    with pytest.raises(kdc.KdcError, match="NaN or infinite"):
         model.learn(BackupAndRestore(tmp_path), LambdaCallback(on_train_batch_end=spoil), dev=None)
-    assert abs(model.network.get_weights()[0]).max() < 10
+    assert abs(model.backbone.get_weights()[0]).max() < 10
     assert [(tmp_path / "state.npz").read_bytes()] == states
 
 
@@ -104,7 +130,7 @@ MOMENTS = [
     ("os.replace", 1, 2),
     ("os.fsync", 2, 3),  # Just after the rename.
     ("kdc.training.snapshot.Snapshot.on_train_batch_end", 10, 4),  # At an epoch's last step.
-    ("kdc.training.model.Model.finish", 1, None),  # Patience has run out.
+    ("kdc.training.snapshot.Snapshot.finish", 1, None),  # Patience has run out.
 ]
 
 
@@ -141,7 +167,7 @@ def test_the_command_resumes_to_the_model_that_another_process_makes_unbroken(ut
     model = kdc.DomainClassifier.from_examples(train, "paper", encoder="sum", epochs=3)
     model.fit(model.dataset(train, shuffle=True), validation_data=model.dataset(dev), verbose=0)
     resumed = keras.saving.load_model(tmp_path / "r.keras")
-    for ours, theirs in zip(resumed.network.get_weights(), model.network.get_weights(), strict=True):
+    for ours, theirs in zip(resumed.backbone.get_weights(), model.backbone.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
 
 
@@ -164,6 +190,6 @@ def test_each_kind_resumes_bit_for_bit_on_several_threads(utterances, conversati
     assert (whole := train("whole.keras")).status == 0, whole.err
     assert train("broken.keras", ("kdc.training.snapshot.Snapshot.on_epoch_end", 2)).status == KILLED
     assert "Resuming after epoch 1." in train("broken.keras").err
-    weights = (kdc.load(tmp_path / name).network.get_weights() for name in ("whole.keras", "broken.keras"))
+    weights = (kdc.load(tmp_path / name).backbone.get_weights() for name in ("whole.keras", "broken.keras"))
     for ours, theirs in zip(*weights, strict=True):
         np.testing.assert_array_equal(ours, theirs)

@@ -26,12 +26,12 @@ def together(folder, function, *arguments, kill_at=(None, None)):
 
 
 @needs_fork
-@pytest.mark.parametrize("recipe", ["paper", pytest.param("best", marks=slow)])
+@pytest.mark.parametrize("recipe", [pytest.param("paper", marks=slow), "best"])
 def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterances, tmp_path, recipe):
     # Batches of seven split unevenly, and the last one, of a single row, leaves a worker with none.
     data = utterances[0][:22], utterances[1][:8]
     settings = {"pretrained": None, "encoder": "sum", "word_width": 16, "hidden": 16, "batch_size": 7}
-    settings |= {"epochs": 2, "dropout": 0.0, "word_dropout": 0.0, "nonsense": 0.0, "adversarial": 0.0}
+    settings |= {"epochs": 2, "dropout": 0.0, "word_dropout": 0.0, "negative_share": 0.0, "adversarial": 0.0}
     settings |= {"recipe": recipe, "random_enablement": 0.0, "learning_rate": 0.006}
     own = [(data, tmp_path / name / "r.keras", settings, tmp_path / name / "logs") for name in "ab"]
     chief, other = together(tmp_path, jobs.train, *own)
@@ -42,7 +42,7 @@ def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterance
     history, weights = jobs.train(data, tmp_path / "alone.keras", settings)
     assert chief.result[0] == other.result[0]
     assert chief.result[0] == {name: pytest.approx(values, rel=1e-3) for name, values in history.items()}
-    saved = kdc.load(tmp_path / "a" / "r.keras").network  # Its weights hold the calibration too.
+    saved = kdc.load(tmp_path / "a" / "r.keras").backbone  # Its weights hold the calibration too.
     assert "is still to do" not in chief.err
     for one, two, theirs in zip(weights, saved.get_weights(), other.result[1], strict=True):
         np.testing.assert_allclose(two, one, rtol=1e-3, atol=2e-4)
@@ -50,7 +50,7 @@ def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterance
 
 
 @needs_fork
-def test_a_killed_run_goes_on_from_the_chiefs_disk_and_each_row_is_built_once(tmp_path):
+def test_a_killed_run_goes_on_from_the_chiefs_disk_and_each_row_is_preprocessed_once(tmp_path):
     still = {"dropout": 0.0, "epochs": 4}
     own = [(tmp_path / name, still) for name in "ab"]
     moment = "kdc.training.snapshot.Snapshot.on_train_batch_end", 12
@@ -68,8 +68,8 @@ def test_a_killed_run_goes_on_from_the_chiefs_disk_and_each_row_is_built_once(tm
 
     ours, theirs = chief.result[2][:10], other.result[2][:10]
     assert [len(rows) for rows in theirs] == [4, 4, 4, 4, 1] * 2
-    for start in (0, 5):  # The chief's last part is empty, and is cut from a stand-in.
-        parts = ours[start : start + 4] + theirs[start : start + 5]
+    for start in (0, 5):
+        parts = ours[start : start + 5] + theirs[start : start + 5]
         assert sorted(row for rows in parts for row in rows) == list(range(len(TRAIN)))
 
 

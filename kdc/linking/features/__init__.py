@@ -1,0 +1,1 @@
+"""What is worked out about messages and pairs of them without any weight."""

@@ -1,0 +1,96 @@
+"""Running an LSTM cell over a padded batch, through its `call`: the path for GPUs, half precision and XLA."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+_XLA = ContextVar("xla", default=False)
+_POWERS = [2**power for power in range(3, 31)]
+
+
+@contextmanager
+def jit_compiled(enabled: bool) -> Iterator[None]:
+    """Have XLA compile the LSTMs that are traced in this block, and nothing around them."""
+    token = _XLA.set(enabled)
+    try:
+        yield
+    finally:
+        _XLA.reset(token)
+
+
+def uses_xla() -> bool:
+    return _XLA.get() or tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def scan(
+    cell: Any,
+    inputs: tf.Tensor,
+    valid: tf.Tensor,
+    backwards: bool = False,
+    dropout_mask: tf.Tensor | None = None,
+    offsets: tf.Tensor | None = None,
+) -> tf.Tensor:
+    """The output after each of `[sequences, steps, width]` inputs. Padding leaves the state as it is.
+
+    Args:
+        cell: A `PeepholeCoupledLSTMCell`.
+        inputs: At least one step of them.
+        valid: `[sequences, steps]`, false for padding.
+        backwards: Whether to start from the last step.
+        dropout_mask: `[sequences, units]`, for the recurrent state.
+        offsets: `[sequences, 3 · units]`, which are added to the gates at every step.
+    """
+    dtype = cell.compute_dtype
+    dropout_mask = tf.ones([tf.shape(inputs)[0], 1]) if dropout_mask is None else dropout_mask
+    offsets = tf.zeros([tf.shape(inputs)[0], 1]) if offsets is None else offsets
+
+    def run(call: Callable[..., Any], *arguments: tf.Tensor) -> tf.Tensor:
+        inputs, valid, dropout_mask, offsets = arguments
+
+        def step(state: list[tf.Tensor], now: Any) -> list[tf.Tensor]:
+            _, new = call(now[0], [state[0] * dropout_mask, state[1]], offset=offsets)
+            return [tf.where(now[1] > 0, *pair) for pair in zip(new, state, strict=True)]
+
+        by_step = [tf.transpose(part, [1, 0, 2]) for part in (inputs, valid)]
+        start = cell.get_initial_state(tf.shape(inputs)[0])
+        return tf.transpose(tf.scan(step, by_step, start, reverse=backwards)[0], [1, 0, 2])
+
+    arguments = [tf.cast(part, dtype) for part in (inputs, valid[:, :, None], dropout_mask, offsets)]
+    return _compiled(run, cell, arguments) if _XLA.get() else run(cell, *arguments)
+
+
+def _compiled(run: Callable[..., tf.Tensor], cell: Any, arguments: list[tf.Tensor]) -> tf.Tensor:
+    """`run` under XLA. Sequences and steps are padded to powers of two, as each new shape is compiled anew.
+
+    A loop's saved steps cannot leave a compiled function, so the gradient's own function repeats the loop.
+    """
+    size = tf.shape(arguments[0])[:2]
+    paddings = tf.stack([[0, 0], tf.gather(_POWERS, tf.searchsorted(_POWERS, size)) - size], 1)
+    padded = [tf.pad(part, [*tf.unstack(paddings)[: part.shape.rank - 1], [0, 0]]) for part in arguments]
+
+    def forward(tensors: Any) -> tf.Tensor:
+        def call(*given: Any, **options: Any) -> Any:
+            with keras.StatelessScope(list(zip(cell.weights, tensors[len(arguments) :], strict=True))):
+                return cell(*given, **options)
+
+        return run(call, *tensors[: len(arguments)])
+
+    def backward(tensors: Any, d_outputs: tf.Tensor) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch(tensors)
+            outputs = forward(tensors)
+        return tape.gradient(outputs, tensors, d_outputs, unconnected_gradients="zero")
+
+    @tf.custom_gradient
+    def both(*tensors: tf.Tensor) -> Any:
+        constants = list(map(tf.stop_gradient, tensors))  # No tape may look inside.
+        jit = tf.function(jit_compile=True, autograph=False)
+        return jit(forward)(constants), lambda d_outputs: jit(backward)(
+            constants, tf.stop_gradient(d_outputs)
+        )
+
+    return both(*padded, *map(tf.convert_to_tensor, cell.weights))[: size[0], : size[1]]

@@ -1,0 +1,82 @@
+"""The router's losses, each with a value for every row.
+
+The paper's are binary log losses, `ℓ(y, p) = −y log p − (1 − y) log(1 − p)`:
+
+    L_m = Σ_d ℓ([d is the label], σ(logit_d))           over all domains
+    L_a = Σ_e ℓ([e is the label], σ(u · v_e))           over the enabled ones
+    L_d = Σ_e ℓ(σ(ũ · ṽ_e / T), σ(u · v_e))             where ũ and ṽ are the teacher's
+    L   = L_m + α((1 − β) L_a + β L_d)
+"""
+
+from typing import Any
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from kdc.routing.heads import MatchingHead, Outputs
+from kdc.routing.preprocessor import NO_DOMAIN
+
+
+def log_loss(targets: Tensor, logits: Tensor) -> Tensor:
+    return tf.nn.softplus(logits) - tf.cast(targets, logits.dtype) * logits
+
+
+def main_loss(logits: Tensor, label: Tensor) -> Tensor:
+    """`L_m`"""
+    return tf.reduce_sum(log_loss(tf.one_hot(label, logits.shape[1]), logits), 1)
+
+
+def attention_loss(logits: Tensor, enabled: Tensor, label: Tensor) -> Tensor:
+    """`L_a`"""
+    return tf.reduce_sum(tf.where(enabled >= 0, log_loss(enabled == label[:, None], logits), 0.0), 1)
+
+
+def distillation_loss(logits: Tensor, enabled: Tensor, teacher_logits: Tensor, temperature: float) -> Tensor:
+    """`L_d`"""
+    targets = tf.sigmoid(teacher_logits / temperature)
+    return tf.reduce_sum(tf.where(enabled >= 0, log_loss(targets, logits), 0.0), 1)
+
+
+# kdc's own terms, for the matching head.
+
+
+def choice_loss(logits: Tensor, label: Tensor) -> Tensor:
+    """The cross-entropy of the choice of domain. With `scope_loss`, it stands for `L_m`."""
+    loss = tf.nn.softmax_cross_entropy_with_logits(tf.one_hot(label, logits.shape[1]), logits)
+    return tf.where(label >= 0, loss, 0.0)
+
+
+def scope_loss(match: Tensor, label: Tensor | int) -> Tensor:
+    """The log loss of whether any domain is meant."""
+    return log_loss(tf.not_equal(label, NO_DOMAIN), MatchingHead.scope(match))
+
+
+def embedding_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    """The cosine distance from the pretrained encoder's unit vector, or 0 where that is zero."""
+    return tf.reduce_sum((targets - tf.math.l2_normalize(vectors, 1, epsilon=1e-6)) * targets, 1)
+
+
+def cluster_loss(head: MatchingHead) -> Tensor:
+    """How far the domains' vectors lie from the mean of their duplicates', squared and summed."""
+    vectors, clusters = tf.convert_to_tensor(head.attention.vectors), tf.convert_to_tensor(head.clusters)
+    means = tf.gather(tf.math.unsorted_segment_mean(vectors, clusters, head.domains), clusters)
+    return tf.reduce_sum(tf.square(vectors - tf.stop_gradient(means)))
+
+
+def head_loss(head: Any, outputs: Outputs, label: Tensor) -> tuple[Tensor, Tensor]:
+    """A head's main loss, as the part that `compile` may replace and the rest."""
+    if isinstance(head, MatchingHead):
+        return choice_loss(outputs["logits"], label), scope_loss(outputs["match"], label)
+    return main_loss(outputs["logits"], label), 0.0
+
+
+def adversarial_perturbation(backbone: Any, inputs: Outputs, label: Tensor) -> Tensor:
+    """For each embedding, a step as long as itself in the direction that most raises the loss."""
+    embeddings = tf.stop_gradient(inputs["embeddings"])
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(embeddings)
+        loss = tf.add(
+            *head_loss(backbone.head, backbone(inputs | {"embeddings": embeddings}, training=False), label)
+        )
+    direction = tf.math.l2_normalize(tape.gradient(loss, embeddings), 1, epsilon=1e-20)
+    return tf.stop_gradient(direction * tf.norm(embeddings, axis=1, keepdims=True))

@@ -1,0 +1,95 @@
+"""Normalising text and splitting it into words, in core TensorFlow ops."""
+
+import unicodedata
+from functools import cache
+
+import tensorflow as tf
+
+from kdc.ops.sequences import Sequences
+
+MAX_WORD = 64  # Characters that are read of a word.
+
+# Scripts that are written without spaces, where each character is taken as a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SIGN = rf"[\p{{P}}\p{{S}}\p{{C}}{_UNSPACED}]\p{{M}}*"  # A word on its own, wherever it stands.
+_APOSTROPHES = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"'}
+
+
+def _replacement(character: str, fold: bool) -> str:
+    if character.isspace():
+        return " "
+    if unicodedata.category(character) in ("Cc", "Cf") or "\ufe00" <= character <= "\ufe0f":
+        return ""  # Controls, joiners and variation selectors.
+    if not fold:
+        return unicodedata.normalize("NFD", character)
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return _APOSTROPHES.get(character, folded)
+
+
+@cache
+def _tables(fold: bool) -> tuple[dict[int, str], dict[int, int]]:
+    """What characters become, and the combining class of each mark."""
+    characters = list(map(chr, [*range(0xD800), *range(0xE000, 0x20000), *range(0x2F800, 0x2FA20)]))
+    replacements = {ord(old): new for old in characters if (new := _replacement(old, fold)) != old}
+    return replacements, {ord(mark): rank for mark in characters if (rank := unicodedata.combining(mark))}
+
+
+def lookup_table(keys: object, values: object, default: object) -> tf.lookup.StaticHashTable:
+    """A table that outlives the graph that is being traced."""
+    with tf.init_scope():
+        return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+
+
+class WordSplitter(tf.Module):
+    """Splits texts into words. A word that follows a space begins with one.
+
+    Accents are kept, and spelled one way however they were typed. With `fold`, case and compatibility
+    forms are dropped, and every word begins with a space. Without it, the words join up to the text.
+    """
+
+    def __init__(self, fold: bool) -> None:
+        super().__init__()
+        self.fold = fold
+        replacements, ranks = _tables(fold)
+        self.replacements = lookup_table(list(replacements), list(replacements.values()), "\0")
+        self.ranks = lookup_table(list(ranks), list(ranks.values()), 0)
+
+    def __call__(self, texts: tf.Tensor, limit: int) -> Sequences:
+        """The words of each text, as far as `limit` pieces could reach."""
+        texts = tf.strings.substr(texts, 0, 16 * limit)
+        plain = tf.reduce_all(tf.strings.regex_full_match(texts, "[ -~]*"))
+        texts = tf.cond(
+            plain, lambda: tf.strings.lower(texts) if self.fold else texts, lambda: self._normalise(texts)
+        )
+        # Patterns with groups, or that match every word, are slow.
+        if self.fold:
+            spaced = tf.strings.regex_replace(texts, _SIGN, " \\0 ")
+            indices, words, _ = tf.raw_ops.StringSplit(input=spaced, delimiter=" ", skip_empty=True)
+            words = " " + words
+        else:
+            texts = tf.strings.regex_replace(" " + texts, f"^ +([{_UNSPACED}])", r"\1")
+            texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +$", ""), _SIGN, "\n\\0\n")
+            texts = tf.strings.regex_replace(texts, " [ \n]*", "\n ")
+            indices, words, _ = tf.raw_ops.StringSplit(input=texts, delimiter="\n", skip_empty=True)
+        words = tf.strings.substr(words, 0, MAX_WORD, unit="UTF8_CHAR")
+        return Sequences.from_rows(words, tf.cast(indices[:, 0], tf.int32), tf.size(texts))
+
+    def _normalise(self, texts: tf.Tensor) -> tf.Tensor:
+        splits, codes = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8", Tsplits=tf.int32)
+        kept = tf.raw_ops.UnicodeEncode(
+            input_values=codes, input_splits=tf.range(tf.size(codes) + 1), output_encoding="UTF-8"
+        )
+        replaced = self.replacements.lookup(codes)
+        characters = tf.where(tf.equal(replaced, "\0"), kept, replaced)
+        rows = tf.ragged.row_splits_to_segment_ids(splits, out_type=tf.int32)
+        texts = tf.strings.unsorted_segment_join(characters, rows, tf.size(texts))
+
+        # Marks on one letter may be typed in any order: sort each run of them by combining class.
+        splits, codes = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8", Tsplits=tf.int32)
+        ranks = self.ranks.lookup(codes)
+        runs = tf.cumsum(tf.cast(tf.equal(ranks, 0), tf.int64))
+        runs += tf.ragged.row_splits_to_segment_ids(splits, out_type=tf.int64)
+        order = tf.math.top_k(-(runs * 256 + tf.cast(ranks, tf.int64)), tf.size(codes)).indices
+        return tf.raw_ops.UnicodeEncode(
+            input_values=tf.gather(codes, order), input_splits=splits, output_encoding="UTF-8"
+        )
