@@ -2,10 +2,15 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+from kdc.cli.quiet import ENVIRONMENT
+
+os.environ.update(ENVIRONMENT | os.environ)  # As the commands do.
 
 RUNS = Path(__file__).parent / "runs"
 
