@@ -79,24 +79,22 @@ class Groups(NamedTuple):
     """Pools `[messages, window]` values over the earlier messages that share a key, such as a speaker."""
 
     which: tf.Tensor  # The number of each one's group.
+    total: tf.Tensor  # More than any of those.
 
     @classmethod
     def of(cls, keys: tf.Tensor) -> "Groups":
         rows = tf.range(tf.shape(keys, tf.int64)[0])[:, None]
         _, which = tf.unique(tf.reshape(rows * 2**32 + tf.cast(keys, tf.int64), [-1]))
-        return cls(tf.reshape(which, [-1, keys.shape[1]]))
+        return cls(tf.reshape(which, [-1, keys.shape[1]]), tf.size(keys))
 
     def sum(self, values: tf.Tensor) -> tf.Tensor:
-        sums = tf.math.unsorted_segment_sum(tf.cast(values, tf.float32), self.which, tf.size(self.which))
+        sums = tf.math.unsorted_segment_sum(tf.cast(values, tf.float32), self.which, self.total)
         return tf.gather(sums, self.which)
 
     def latest(self) -> tf.Tensor:
         """Whether each is the latest of its group."""
         columns = tf.zeros_like(self.which) + tf.range(self.which.shape[1])
-        return (
-            tf.gather(tf.math.unsorted_segment_min(columns, self.which, tf.size(self.which)), self.which)
-            == columns
-        )
+        return tf.gather(tf.math.unsorted_segment_min(columns, self.which, self.total), self.which) == columns
 
 
 def nearer(flags: tf.Tensor) -> tf.Tensor:

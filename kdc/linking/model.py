@@ -171,16 +171,15 @@ def _with_parent(message: Message, parent: int | None) -> Message:
     return replace(message, parents=None if parent is None else (parent,))
 
 
-def _is_speech(message: Message) -> bool:
-    return message.role not in SYSTEM_ROLES
-
-
 def _words(conversations: Sequence[Conversation]) -> WordCounts:
     """The words that people wrote, without their names, which would mean nothing in another chat."""
-    words = count_spoken_words(conversations, fold=True, wanted=_is_speech)
-    spoken = Counter(
-        each.speaker or "" for chat in conversations for each in chat.messages if _is_speech(each)
-    )
+    spoken = Counter[str]()
+
+    def is_speech(message: Message) -> bool:
+        spoken[message.speaker or ""] += (speech := message.role not in SYSTEM_ROLES)
+        return speech
+
+    words = count_spoken_words(conversations, fold=True, wanted=is_speech)
     names = Counter[str]()
     for speaker, count in spoken.items():
         names.update(

@@ -107,13 +107,13 @@ def count_batches(dataset: tf.data.Dataset) -> int | None:
 def one_pass(
     model: Any, dataset: tf.data.Dataset, steps: int | None, labelled: bool = True
 ) -> tuple[Any, int]:
-    """The batches for `evaluate` or `predict`, and their number."""
+    """The batches for `evaluate` or `predict`, over and over, and their number."""
     dataset = dataset.take(-1 if steps is None else steps)
     if not (steps := count_batches(dataset)):
         raise KdcError("The dataset is empty, or has no end and needs a number of steps.")
     if not labelled:
         dataset = dataset.map(lambda x, *_: x)
-    return distribute(model, dataset), steps
+    return distribute(model, dataset.repeat()), steps
 
 
 def distribute(model: Any, dataset: tf.data.Dataset, first_step: int | None = None) -> Any:

@@ -139,7 +139,9 @@ class Task(Saveable, Trainer):
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        if "_use_cached_eval_dataset" not in kwargs:  # With it, `fit` gives back what it was given.
+        if "_use_cached_eval_dataset" in kwargs:  # `fit` gives back its dev set, which repeats.
+            self._eval_epoch_iterator.reset = lambda: None  # A new iterator would take up to a second.
+        else:
             x, steps = inputs.one_pass(
                 self, inputs.Data.of(self, x, y, sample_weight).dataset(self, batch_size), steps
             )

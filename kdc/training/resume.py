@@ -111,7 +111,16 @@ class Resume(keras.callbacks.Callback):
         if self.writes:
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with replacing(self.path) as draft:
-                np.savez(draft, *self._state(epoch + 1), run=self.run)
+                state, count = self._state(epoch + 1), len(self.model.backbone.variables)
+                # After most epochs the teacher equals the backbone, whose arrays then stand for both.
+                copies = [
+                    n for n in range(1 + count, 1 + 2 * count) if np.array_equal(state[n], state[n - count])
+                ]
+                np.savez(
+                    draft,
+                    run=self.run,
+                    **{f"arr_{n}": each for n, each in enumerate(state) if n not in copies},
+                )
 
     def discard(self) -> None:
         """Remove the state, and what a killed run left of one, but nothing else in the folder."""
@@ -138,7 +147,9 @@ class Resume(keras.callbacks.Callback):
                 then, now = json.loads(str(saved["run"])), json.loads(self.run)
                 changed = [name for name in now | then if now.get(name) != then.get(name)]
                 if not changed or (changed == ["data"] and self.data.is_random()):
-                    return [saved[f"arr_{number}"] for number in range(len(self._variables()) + 1)]
+                    count = len(self.model.backbone.variables)
+                    numbers = range(len(self._variables()) + 1)
+                    return [saved[f"arr_{n if f'arr_{n}' in saved else n - count}"] for n in numbers]
             problem = f"it differs in {', '.join(changed)}"
         except (BadZipFile, EOFError, KeyError, ValueError):
             problem = "its state is damaged"

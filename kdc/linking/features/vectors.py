@@ -88,12 +88,14 @@ def pair_features(
 def thread_features(inputs: Features, weights: tf.Tensor, back: Lookback) -> tf.Tensor:
     """`[OF_THREAD, messages · window]`: what follows from the first pass's `weights` for every message."""
     speakers, own, spoken = inputs["speakers"], inputs["own"], inputs["spoken"]
-    by_speaker = Groups(inputs["speaker_groups"])
+    by_speaker = Groups(inputs["speaker_groups"], tf.size(speakers))
     choice = tf.argmax(weights, 1, tf.int32)
-    threads = back(back.threads(choice) + 1)
+    roots, numbers = tf.unique(back.joined(back.threads(choice)))
+    threads, count = tf.where(back.valid, tf.gather(numbers, back.slots) + 1, 0), tf.size(roots) + 1
+    by_thread = Groups(tf.range(back.size)[:, None] * count + threads, back.size * count)
     answered = tf.gather(tf.pad(speakers, [[0, 0], [1, 0]]), choice, batch_dims=1)
     theirs, steps = back(answered), back(choice)
-    by_thread, reply = Groups.of(threads), weights[:, 1:]
+    reply = weights[:, 1:]
     me = tf.reduce_max(tf.where(own, speakers, 0), 1, keepdims=True)
 
     def answered_by(who: tf.Tensor) -> tf.Tensor:
