@@ -11,7 +11,7 @@ from kdc.ops import packed_lstm, padded_lstm
 from kdc.ops.gradients import is_forward_only
 from kdc.ops.lstm import is_packed
 from kdc.ops.random import dropout, dropout_mask, split_seed
-from kdc.ops.sequences import Sequences
+from kdc.ops.sequences import Sequences, take
 
 KINDS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")
 _FEW = 8  # Texts, up to which inference is quicker with both directions in one loop.
@@ -139,12 +139,12 @@ class SentenceEncoder(Composite):
         texts, words = [], []
         for cell, backwards, mask in zip(self.cells, (False, True), masks, strict=True):
             schedule = packed_lstm.Schedule.of(pieces, backwards)
-            projected = tf.gather(cell.project(embeddings), tf.gather(pieces.values, schedule.items))
+            projected = take(cell.project(embeddings), tf.gather(pieces.values, schedule.items))
             outputs, items = packed_lstm.scan(cell, projected, schedule.sizes, mask), schedule.items
-            words.append(tf.gather(outputs, schedule.slots))
+            words.append(take(outputs, schedule.slots))
             if self.kind == "bilstm":
                 items = tf.where(tf.equal(pieces.places if backwards else pieces.places_from_end, 0))[:, 0]
-                outputs = tf.gather(outputs, tf.gather(schedule.slots, items))
+                outputs = take(outputs, tf.gather(schedule.slots, items))
             texts.append(self._pool(outputs, tf.gather(pieces.rows, items), pieces.lengths))
         return tf.concat(texts, 1), tf.concat(words, 1)
 

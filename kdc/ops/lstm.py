@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from kdc.ops import packed_lstm, padded_lstm
 from kdc.ops.gradients import is_forward_only
-from kdc.ops.sequences import Sequences
+from kdc.ops.sequences import Sequences, take
 
 
 def is_packed(cell: Any) -> bool:
@@ -30,7 +30,7 @@ def unroll(
         outputs = padded_lstm.scan(cell, inputs, valid, False, dropout_mask, offsets)
         return sequences.unpad(tf.cast(outputs, table.dtype))
     schedule = packed_lstm.Schedule.of(sequences)
-    projected = tf.gather(cell.project(table), tf.gather(sequences.values, schedule.items))
+    projected = take(cell.project(table), tf.gather(sequences.values, schedule.items))
     if offsets is not None:
-        projected += tf.gather(offsets, tf.gather(sequences.rows, schedule.items))
-    return tf.gather(packed_lstm.scan(cell, projected, schedule.sizes, dropout_mask), schedule.slots)
+        projected += take(offsets, tf.gather(sequences.rows, schedule.items))
+    return take(packed_lstm.scan(cell, projected, schedule.sizes, dropout_mask), schedule.slots)

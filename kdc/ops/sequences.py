@@ -7,6 +7,11 @@ import tensorflow as tf
 STRINGS = tf.TensorSpec([None], tf.string)
 
 
+def take(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """`tf.gather` from a table that is no weight, by the op whose gradient is quickest on a CPU."""
+    return tf.gather_nd(table, rows[..., None])
+
+
 class Sequences(NamedTuple):
     """Like a `tf.RaggedTensor`, with each item's place worked out once."""
 
@@ -79,7 +84,7 @@ class Sequences(NamedTuple):
         """Undo `pad`."""
         rows, width = tf.unstack(tf.shape(padded)[:2], 2)
         flat = tf.reshape(padded, [rows * width, *_item_shape(padded)[1:]])
-        return tf.gather(flat, self.rows * width + self.places)
+        return take(flat, self.rows * width + self.places)
 
 
 def _item_shape(values: tf.Tensor) -> list[int | tf.Tensor]:
