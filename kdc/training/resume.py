@@ -116,11 +116,8 @@ class Resume(keras.callbacks.Callback):
                 copies = [
                     n for n in range(1 + count, 1 + 2 * count) if np.array_equal(state[n], state[n - count])
                 ]
-                np.savez(
-                    draft,
-                    run=self.run,
-                    **{f"arr_{n}": each for n, each in enumerate(state) if n not in copies},
-                )
+                arrays: dict[str, Any] = {f"arr_{n}": each for n, each in enumerate(state) if n not in copies}
+                np.savez(draft, run=self.run, **arrays)
 
     def discard(self) -> None:
         """Remove the state, and what a killed run left of one, but nothing else in the folder."""
