@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import openpyxl
@@ -46,7 +46,7 @@ def commands(page):
 def files(tmp_path, monkeypatch, utterances, conversations, chats, tiny_encoder):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("kdc.routing.initialization.pretrained._download", lambda _: tiny_encoder)
-    rows = utterances[0][:16]
+    rows = [replace(row, group=None) for row in utterances[0][:16]]
 
     def write(name, records):
         Path(name).parent.mkdir(exist_ok=True)
