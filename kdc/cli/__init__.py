@@ -6,6 +6,7 @@ import typer
 
 from kdc.cli import (
     add,
+    calibrate,
     check,
     console,
     demo,
@@ -33,6 +34,7 @@ for command in (
     evaluate.evaluate,
     route.route,
     add.add,
+    calibrate.calibrate,
     reply.reply,
     link.link,
     select.select,

@@ -8,6 +8,7 @@ import keras
 from rich.progress import Progress
 
 from kdc.cli import console
+from kdc.training.progress import LogProgress
 
 
 class ShowProgress(keras.callbacks.Callback):
@@ -38,5 +39,6 @@ class ShowProgress(keras.callbacks.Callback):
 def watching(logdir: object = None, every_epoch: bool = True) -> Iterator[list[keras.callbacks.Callback]]:
     """The callbacks that show a `fit` at the terminal, and in TensorBoard if there is a `logdir`."""
     boards = [keras.callbacks.TensorBoard(str(logdir))] if logdir else []
+    lines = [] if console.stderr.is_terminal or not every_epoch else [LogProgress("Training")]
     with Progress(console=console.stderr, transient=True, disable=not console.stderr.is_terminal) as bar:
-        yield [ShowProgress(bar, every_epoch), *boards]
+        yield [ShowProgress(bar, every_epoch), *lines, *boards]

@@ -10,14 +10,12 @@ from kdc.cli.quiet import start_if_needed, start_tensorflow, start_training
 from kdc.errors import KdcError
 from kdc.files import check_output
 from kdc.training.tf_config import count_workers
-from kdc.workflows.train import read_split, train
+from kdc.workflows.train import read_sets, train
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True)
 
 Data = Annotated[str, typer.Argument(help="The training data.")]
-Dev = Annotated[
-    str | None, typer.Option(help="The dev data. Without it, a tenth of DATA, or at most 50,000 rows.")
-]
+Dev = Annotated[str | None, typer.Option(help="The dev data. Without it, up to a tenth of DATA is held out.")]
 Epochs = Annotated[int | None, typer.Option(min=1, help="Without it, this follows the recipe and the data.")]
 Rate = Annotated[float | None, typer.Option(help="Adam's learning rate.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides the split, the first weights and the shuffling.")]
@@ -28,14 +26,18 @@ Logdir = Annotated[Path | None, typer.Option(help="A folder for TensorBoard.")]
 def domains(
     data: Data,
     output: models.Output,
-    recipe: Annotated[str | None, typer.Option(metavar="best|quick|paper", help="Without it, best.")] = None,
+    recipe: Annotated[
+        str | None, typer.Option(metavar="best|quick|small|paper", help="Without it, best.")
+    ] = None,
     pretrained: Annotated[
-        str | None, typer.Option(metavar="NAME|FOLDER|none", help="The sentence encoder to learn from.")
+        str | None, typer.Option(metavar="NAME|FOLDER|none", help="Without it, by the data's language.")
     ] = None,
     vectors: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="GloVe or word2vec text vectors.")
     ] = None,
-    encoder: Annotated[str | None, typer.Option(help="bilstm, bilstm-mean, bilstm-max, cnn or sum.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="transformer, bilstm, bilstm-mean, bilstm-max, cnn or sum.")
+    ] = None,
     false_acceptance: Annotated[
         float | None,
         typer.Option(
@@ -137,15 +139,8 @@ def _train(
 
         join_cluster()  # Before reading, which may use TensorFlow.
     # Faults in the data show before the wait for TensorFlow.
-    rows, held = read_split(
-        kind,
-        data,
-        dev,
-        reading.column_names(columns),
-        seed,
-        settings.get("unlabelled", False),
-        encoding=encoding,
-    )
+    names, unlabelled = reading.column_names(columns), settings.get("unlabelled", False)
+    rows, held = read_sets(kind, data, dev, names, unlabelled, encoding)
     start_training()
     from kdc.cli.progress import watching
 

@@ -1,6 +1,6 @@
 """How well requests were routed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,7 +33,7 @@ class Outcomes:
             raise KdcError(f"Got {len(rows)} rows, {len(routes)} routes and {len(ranks)} ranks.")
         if unlabelled := sum(row.label is None for row in rows):
             raise KdcError(f"{unlabelled} of {len(rows)} rows have no label. Scoring needs one on each row.")
-        wanted = [None if row.label in OUT_OF_SCOPE else row.label for row in rows]
+        wanted = list(map(_wanted, rows))
         return cls(
             in_scope=np.array([label is not None for label in wanted], bool),
             rank=np.array(ranks, int),
@@ -46,6 +46,15 @@ class Outcomes:
     def where(self, chosen: np.ndarray) -> Self:
         """The rows that a mask or an array of indices picks."""
         return type(self)(**{name: column[chosen] for name, column in vars(self).items()})
+
+
+def _wanted(row: Utterance) -> str | None:
+    return None if row.label in OUT_OF_SCOPE else row.label
+
+
+def overall(rows: Iterable[Utterance], routes: Iterable[Route]) -> float:
+    """The percent of all rows that were sent to their label or rightly rejected."""
+    return percent([route.domain == _wanted(row) for row, route in zip(rows, routes, strict=True)])
 
 
 def routing_figures(
@@ -67,6 +76,8 @@ def routing_figures(
         metrics["oos_auroc"] = auroc(inside.scope_score, outside.scope_score)
     if outside.rank.size:
         metrics["oos_recall"] = percent(outside.rejected)
+    if rows:
+        metrics["overall"] = overall(rows, routes)
     return metrics | {"rows": len(rows), "unknown_labels": int((inside.rank == 0).sum())}
 
 

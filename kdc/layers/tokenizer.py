@@ -28,6 +28,7 @@ class Tokenizer(keras.layers.Layer):
         pieces: The vocabulary, unless `adapt` learns one. A piece that starts a word starts with a space.
         fold: Whether to drop case, spacing and compatibility forms. Accents and other marks always count.
         limit: The most pieces that are read from a text.
+        runs: With `fold`, whether a piece may hold several characters of a script without spaces.
 
     Example:
         >>> Tokenizer([" rain", "ing"])(["RAINING", "rain"]).numpy().tolist()
@@ -35,12 +36,18 @@ class Tokenizer(keras.layers.Layer):
     """
 
     def __init__(
-        self, pieces: Sequence[str] = (), fold: bool = True, limit: int = 128, **kwargs: Any
+        self,
+        pieces: Sequence[str] = (),
+        fold: bool = True,
+        limit: int = 128,
+        runs: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.fold = fold
         self.limit = limit
-        self.splitter = WordSplitter(fold)
+        self.runs = runs
+        self.splitter = WordSplitter(fold, runs)
         self._set_pieces(pieces)
         self.supports_jit = False  # XLA has no string ops.
         self.built = True
@@ -132,4 +139,6 @@ class Tokenizer(keras.layers.Layer):
         return keras.KerasTensor((texts.shape[0], None), "int32")
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"pieces": self.pieces, "fold": self.fold, "limit": self.limit}
+        return super().get_config() | {
+            name: getattr(self, name) for name in ("pieces", "fold", "limit", "runs")
+        }

@@ -9,13 +9,16 @@ from kdc.layers import SentenceEncoder
 from kdc.layers.tokenizer import END
 from kdc.ops.random import dropout, split_seed
 from kdc.ops.sequences import Sequences
-from kdc.routing.calibration import DEFAULT_THRESHOLD
 from kdc.routing.heads import MatchingHead, Outputs, PaperHead
 from kdc.routing.history import HistoryEncoder
+from kdc.routing.parts import PartSelector
+from kdc.routing.prototypes import Prototypes
 from kdc.routing.settings import RouterSettings
+from kdc.routing.transformer import Transformer
 from kdc.training.blocks import Backbone, dense
 
 _SOFTENING = 4.0  # Keeps `in_scope` away from 1, where floats could not tell requests apart.
+BARRED = -1e30  # The logit and the match of a domain that may not be chosen.
 
 
 @keras.saving.register_keras_serializable("kdc")
@@ -27,28 +30,44 @@ class RouterBackbone(Backbone):
     | `texts` | `[texts, width]` | A vector for each text on its own |
     | `utterance` | `[rows, width]` | `u`, which has read the history too |
     | `history_attention` | `[rows, turns]` | The weight of each earlier turn |
+    | `legible` | `[rows]` | Whether the text has a piece that the vocabulary knows |
     """
 
     def __init__(self, settings: Any, pieces: int, domains: int, with_history: bool, **kwargs: Any) -> None:
         sizes = {"pieces": pieces, "domains": domains, "with_history": with_history}
         super().__init__(settings := RouterSettings.of(settings), sizes, **kwargs)
-        self.encoder = SentenceEncoder(
-            pieces, settings.word_width, settings.units, settings.encoder, settings.dropout, name="encoder"
-        )
+        if settings.transformer_shape:
+            self.encoder = Transformer(pieces, settings.transformer_shape, settings.dropout)
+            self.encoder.trainable = settings.transformer_rate > 0
+        else:
+            self.encoder = SentenceEncoder(
+                pieces,
+                settings.word_width,
+                settings.units,
+                settings.encoder,
+                settings.dropout,
+                name="encoder",
+            )
         width = self.encoder.width
         if settings.head == "paper":
             self.head, self.correction = PaperHead(settings, width, domains), None
+        elif settings.transformer_shape:
+            self.head, self.correction = MatchingHead(settings, width, domains), None
         else:
             self.correction = dense(
                 width, width := settings.word_width, "correction", kernel_initializer="zeros"
             )
             self.head = MatchingHead(settings, width, domains)
         self.history = HistoryEncoder(settings, width) if with_history else None
+        self.prototypes = Prototypes(domains, settings.prototypes, width) if settings.prototypes else None
+        self.parts = (
+            None if settings.split_above is None or settings.head == "paper" else PartSelector(domains)
+        )
         # A word's vector is its stored row times its multiplier. Adam's steps do not depend on scale, so
         # that multiplies the row's learning rate.
         self.multipliers = self._fixed("multipliers", (pieces,), 1.0)
         self.temperature = self._fixed("temperature", (), 1.0)
-        self.threshold = self._fixed("threshold", (), DEFAULT_THRESHOLD)
+        self.threshold = self._fixed("threshold", (), settings.default_threshold)
 
     def _fixed(self, name: str, shape: tuple[int, ...], value: float) -> keras.Variable:
         return self.add_weight(shape, keras.initializers.Constant(value), trainable=False, name=name)
@@ -58,6 +77,7 @@ class RouterBackbone(Backbone):
         rows, vectors, ids = self.encoder.look_up(inputs["token_ids"])
         return inputs | {
             "token_ids": rows,
+            "legible": tf.reduce_any(inputs["token_ids"] > END, 1),
             "embeddings": vectors * tf.gather(self.multipliers.value, ids)[:, None],
         }
 
@@ -65,25 +85,42 @@ class RouterBackbone(Backbone):
         encoder_seed, correction_seed, history_seed = split_seed(seed, 3, training)
         inputs = inputs if "embeddings" in inputs else self.embed(inputs)
         token_ids, embeddings = inputs["token_ids"], inputs["embeddings"]
+        if "cached" in inputs:  # A text without pieces costs nothing, and gives zeros.
+            token_ids = tf.where(tf.reduce_any(inputs["cached"] != 0, 1, keepdims=True), 0, token_ids)
         texts = self.encoder(token_ids, training=training, seed=encoder_seed, embeddings=embeddings)
-        texts = tf.cast(texts, tf.float32)
+        texts = tf.cast(texts, tf.float32) + inputs.get("cached", 0.0)
         if self.correction is not None:
             # The encoder corrects a bag of word vectors, which means something from the first step.
             correction = self.correction(dropout(texts, self.settings.dropout, correction_seed))
             texts = Sequences.from_padded(token_ids).bags(embeddings) + correction
-        utterance = tf.gather(texts, inputs["text"])
+        chosen = self._choose_part(texts, inputs) if self.parts and "parts" in inputs else inputs["text"]
+        utterance = tf.gather(texts, chosen)
         weights = utterance[:, :0]
         if self.history is not None:
             utterance, weights = self.history(
                 utterance, texts, inputs["history"], training=training, seed=history_seed
             )
         own = {"texts": texts, "utterance": utterance, "history_attention": weights}
-        return own | self.head(utterance, inputs["enabled"])
+        return (
+            own | {"legible": tf.gather(inputs["legible"], chosen)} | self.head(utterance, inputs["enabled"])
+        )
+
+    def _choose_part(self, texts: tf.Tensor, inputs: Outputs) -> tf.Tensor:
+        def choose() -> tf.Tensor:
+            match = self.head.match(texts)
+            in_scope = self.in_scope({"match": match, "utterance": texts, "legible": inputs["legible"]})
+            threshold = tf.convert_to_tensor(self.threshold)
+            return self.parts(inputs["text"], inputs["parts"], tf.argmax(match, 1), in_scope, threshold)
+
+        return tf.cond(tf.size(inputs["parts"]) > 0, choose, lambda: inputs["text"])
 
     def scores(self, logits: tf.Tensor) -> tf.Tensor:
         return self.head.activate(logits / self.temperature)
 
-    def in_scope(self, match: tf.Tensor, inputs: Outputs) -> tf.Tensor:
+    def in_scope(self, outputs: Outputs) -> tf.Tensor:
         """What the threshold is applied to. It is 0 for a text with no piece that the vocabulary knows."""
-        legible = tf.gather(tf.reduce_any(inputs["token_ids"] > END, 1), inputs["text"])
-        return tf.where(legible, tf.sigmoid(self.head.scope(match) / _SOFTENING), 0.0)
+        match = outputs["match"]
+        if self.prototypes is None:
+            return tf.where(outputs["legible"], tf.sigmoid(self.head.scope(match) / _SOFTENING), 0.0)
+        nearness = self.prototypes(outputs["utterance"], tf.argmax(match, 1, tf.int32))
+        return tf.where(outputs["legible"] & (self.head.scope(match) > BARRED), nearness, 0.0)

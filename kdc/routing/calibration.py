@@ -1,16 +1,18 @@
 """Fitting the scores' temperature and the rejection threshold on dev."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from kdc.errors import KdcError
 
-DEFAULT_THRESHOLD = 0.5  # Even odds, for a model with no dev set, or one too small to do better with.
-_LEAST_THRESHOLD = 0.4  # How far such a dev set may lower it.
-_MOST_THRESHOLD = 0.8  # Dev rows that nearly copy training rows would otherwise shut out any new wording.
+_EVEN_ODDS = 0.5
+_LEAST_THRESHOLD = 0.4  # How far a dev set that is too small to count on may lower the default.
+MOST_THRESHOLD = 0.8  # Dev rows that nearly copy training rows would otherwise shut out any new wording.
+_STAYING = 10.0  # Rows that moving the threshold by 1 would have to gain.
 _BLOCK = 8192  # Rows whose scores are worked out at once.
 
 
@@ -38,8 +40,32 @@ def fit_temperature(data: CalibrationData) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-2, 2)).x)) if len(logits) else 1.0
 
 
-def fit_threshold(data: CalibrationData, cost: float, false_acceptance: float | None) -> float:
-    """The value of `in_scope` that a request must pass."""
+def best_threshold(data: CalibrationData, current: float, least_outside: float = 0.0) -> float:
+    """The threshold that handles the most rows rightly, and no fewer than the current one.
+
+    Each row counts over a range of thresholds, which is wider for fewer rows, so that none decides alone.
+    Rows that are out of scope are weighted up to at least the share `least_outside`.
+    """
+    right, outside = data.in_scope[data.rank == 1], data.in_scope[data.outside]
+    weight = max(1.0, least_outside / (1 - least_outside) * (~data.outside).sum() / len(outside))
+    width, thresholds = 0.07 * len(data.in_scope) ** -0.2, np.r_[current, np.linspace(0, 1, 401)]
+
+    def handled(step: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return np.array([step(right - t).sum() + weight * (1 - step(outside - t)).sum() for t in thresholds])
+
+    exact, smooth = handled(lambda above: above > 0), handled(lambda above: expit(above / width))
+    smooth -= _STAYING * (thresholds - current) ** 2
+    return float(thresholds[np.where(exact >= exact[0], smooth, -np.inf).argmax()])
+
+
+def fit_threshold(
+    data: CalibrationData,
+    cost: float,
+    false_acceptance: float | None,
+    default: float = _EVEN_ODDS,
+    most: float = MOST_THRESHOLD,
+) -> float:
+    """The threshold that gives up a share of in-scope accuracy, or accepts a share of the other rows."""
     if not 0 <= (share := cost if false_acceptance is None else false_acceptance) < 1:
         raise KdcError(f"A share must be at least 0 and below 1, not {share!r}")
     outside = np.sort(data.in_scope[data.outside])[::-1]
@@ -50,17 +76,11 @@ def fit_threshold(data: CalibrationData, cost: float, false_acceptance: float | 
     right = np.sort(data.in_scope[(data.rank == 1) & (data.in_scope > 0)])
     lost = min(int(cost * (~data.outside).sum()), len(right) - 1)
     if lost < 1:
-        return (
-            float(np.clip(0.9 * right[0], _LEAST_THRESHOLD, DEFAULT_THRESHOLD))
-            if len(right)
-            else DEFAULT_THRESHOLD
-        )
+        return float(np.clip(0.9 * right.min(initial=1), _LEAST_THRESHOLD, default))
     # A new row falls below the k-th lowest of n with a chance of k / (n + 1).
-    highest = min(right[lost - 1] * (1 - 1e-4), _MOST_THRESHOLD)
+    highest = min(right[lost - 1] * (1 - 1e-4), most)
     # Where every out-of-scope row lies below that, there is no need to give up so much.
-    return float(
-        min(highest, (highest + max(outside[0], DEFAULT_THRESHOLD)) / 2) if len(outside) else highest
-    )
+    return float(min(highest, (highest + max(outside[0], default)) / 2) if len(outside) else highest)
 
 
 def carry_threshold(threshold: float, before: CalibrationData, after: CalibrationData) -> float:

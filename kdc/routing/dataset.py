@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from kdc.records import OUT_OF_SCOPE, Utterance
 from kdc.routing.predictor import features_of
 from kdc.routing.preprocessor import RouterPreprocessor
 from kdc.routing.settings import RouterSettings
+from kdc.spool import Spool
 from kdc.training.datasets import bucketed, indexable, make_dataset
 
 log = logging.getLogger(__name__)
@@ -52,6 +54,10 @@ def utterance_dataset(
     weights: Any = None,
 ) -> tf.data.Dataset:
     inputs, turns, batch_size = tuple(preprocessor.fields), settings.history_turns, settings.batch_size
+    if shuffle and rows and (names := preprocessor.name_examples):
+        rows = Spool(chain(rows, names))
+        weights = None if weights is None else np.pad(weights, (0, len(names)), "mean")
+    count = min(len(rows), settings.epoch_rows or len(rows)) if shuffle else len(rows)
 
     def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         chosen = [rows[number] for number in numbers]
@@ -60,10 +66,10 @@ def utterance_dataset(
         return {name: np.array(values, object) for name, values in features.items()}, np.array(labels, object)
 
     def by_length(random: np.random.Generator) -> np.ndarray:
-        return bucketed(lengths, batch_size, random)
+        return bucketed(lengths, batch_size, random)[:count]
 
     def by_dialogue(random: np.random.Generator) -> np.ndarray:
-        return np.argsort(random.permutation(len(rows))[runs], kind="stable")
+        return np.argsort(random.permutation(len(rows))[runs], kind="stable")[:count]
 
     order = None
     if shuffle:
@@ -73,7 +79,7 @@ def utterance_dataset(
     return make_dataset(
         element,
         (dict.fromkeys(inputs, STRINGS), STRINGS),
-        len(rows),
+        count,
         batch_size,
         order,
         settings.seed,

@@ -14,7 +14,6 @@ from kdc.layers import EnablementAttention
 from kdc.routing.settings import RouterSettings
 from kdc.training.blocks import Block, built, dense
 
-SHARPNESS = 24.0  # Logits for each unit of cosine.
 EDGE = 0.4  # The cosine at which a domain is as likely to suit as not.
 _USUAL_BONUS = 3.0
 _BONUS_MULTIPLIER = 8.0  # Of its learning rate. These few weights have far to go, so they are stored small.
@@ -59,7 +58,7 @@ class PaperHead(Block):
 class MatchingHead(Block):
     """The text finds the domains that suit it, and the user's enabled set chooses among them.
 
-        match_d = SHARPNESS · (cos(u, v_d) − EDGE)
+        match_d = sharpness · (cos(u, v_d) − EDGE)
         logit_d = match_d + popularity_d + preference_d(enabled) + bonus · [d is enabled]
 
     The attention shares the vectors `v_d`, so that `a_e = σ(match_e)`. Whether a request is in scope
@@ -74,7 +73,7 @@ class MatchingHead(Block):
         attention = EnablementAttention(
             domains,
             settings.attention,
-            SHARPNESS * EDGE,
+            settings.sharpness * EDGE,
             unit_vectors=True,
             name="attention",
             dtype="float32",
@@ -96,10 +95,13 @@ class MatchingHead(Block):
         self.bonus.assign([_USUAL_BONUS / _BONUS_MULTIPLIER, 0.0, 0.0])
 
     def match(self, utterance: tf.Tensor) -> tf.Tensor:
-        return self.attention.score(_query(utterance))
+        return self.attention.score(self._query(utterance))
+
+    def _query(self, utterance: tf.Tensor) -> tf.Tensor:
+        return self.settings.sharpness * tf.math.l2_normalize(utterance, 1, epsilon=1e-6)
 
     def call(self, utterance: tf.Tensor, enabled: tf.Tensor, training: bool = False) -> Outputs:
-        match = self.attention.score(query := _query(utterance))
+        match = self.attention.score(query := self._query(utterance))
         _, weights, attention_logits = self.attention(query, enabled, scores=match, return_logits=True)
         logits = match + self.popularity
         if self.settings.enablement_bias:
@@ -131,7 +133,3 @@ def by_domain(enabled: tf.Tensor, domains: int, values: tf.Tensor | None = None)
     cells = tf.where(enabled >= 0, tf.range(rows)[:, None] * domains + enabled, -1)
     values = tf.ones_like(enabled, tf.float32) if values is None else values
     return tf.reshape(tf.math.unsorted_segment_sum(values, cells, rows * domains), [rows, domains])
-
-
-def _query(utterance: tf.Tensor) -> tf.Tensor:
-    return SHARPNESS * tf.math.l2_normalize(utterance, 1, epsilon=1e-6)

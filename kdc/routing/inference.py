@@ -1,8 +1,11 @@
 """Running a backbone over labelled rows, for calibration and for adding domains."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
+from kdc.parallel import side_by_side
 from kdc.routing.backbone import RouterBackbone
 from kdc.routing.calibration import CalibrationData
 from kdc.routing.preprocessor import NO_DOMAIN, Features, RouterPreprocessor
@@ -19,23 +22,38 @@ def label_ranks(logits: tf.Tensor, label: tf.Tensor) -> tf.Tensor:
     return tf.where(label >= 0, 1 + tf.reduce_sum(ahead, 1), np.inf)
 
 
+class Inferred(NamedTuple):
+    """An entry for each row."""
+
+    data: CalibrationData
+    utterances: np.ndarray  # `u`, at length one.
+    labels: np.ndarray
+    best: np.ndarray  # The domain that suits the text best.
+
+
 class Inference:
-    """Called on a dataset, it says how the model does on each row, and gives each row's `u` at length one."""
+    """Called on a dataset, it says how the model does on each row."""
 
     def __init__(self, preprocessor: RouterPreprocessor, backbone: RouterBackbone) -> None:
-        def infer(batch: tuple[Features, tf.Tensor]) -> tuple[tf.Tensor, ...]:
-            inputs, label = preprocessed(preprocessor, batch)
+        def infer(inputs: Features, label: tf.Tensor) -> tuple[tf.Tensor, ...]:
             outputs = backbone(inputs)
             best = tf.math.top_k(outputs["logits"], min(_BEST, backbone.head.domains)).values
-            ranks, in_scope = (
-                label_ranks(outputs["logits"], label),
-                backbone.in_scope(outputs["match"], inputs),
-            )
-            return label == NO_DOMAIN, ranks, best, in_scope, tf.math.l2_normalize(outputs["utterance"], 1)
+            data = label == NO_DOMAIN, label_ranks(outputs["logits"], label), best, backbone.in_scope(outputs)
+            return *data, tf.math.l2_normalize(outputs["utterance"], 1), label, tf.argmax(outputs["match"], 1)
 
-        self._infer = tf.function(infer, autograph=False)
+        self._preprocessor, self._infer = preprocessor, tf.function(infer, autograph=False)
 
-    def __call__(self, batches: tf.data.Dataset) -> tuple[CalibrationData, np.ndarray]:
-        infer = self._infer.get_concrete_function(batches.element_spec[:2])
-        *data, vectors = map(np.concatenate, zip(*(infer(batch[:2]) for batch in batches), strict=True))
-        return CalibrationData(*data), vectors
+    def __call__(self, batches: tf.data.Dataset, split: bool = True) -> Inferred:
+        """Without `split`, each text is read whole."""
+        batches = self.preprocess(batches, split)
+        infer = self._infer.get_concrete_function(*batches.element_spec)
+        *data, utterances, labels, best = map(
+            np.concatenate, zip(*side_by_side(lambda batch: infer(*batch), batches), strict=True)
+        )
+        return Inferred(CalibrationData(*data), utterances, labels, best)
+
+    def preprocess(self, batches: tf.data.Dataset, split: bool) -> tf.data.Dataset:
+        def preprocess(*batch: Any) -> Any:
+            return preprocessed(self._preprocessor, batch[:2], split=split)
+
+        return batches.map(tf.autograph.experimental.do_not_convert(preprocess))

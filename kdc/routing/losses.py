@@ -16,6 +16,8 @@ from tensorflow import Tensor
 from kdc.routing.heads import MatchingHead, Outputs
 from kdc.routing.preprocessor import NO_DOMAIN
 
+_SOFTENING = 2.0
+
 
 def log_loss(targets: Tensor, logits: Tensor) -> Tensor:
     return tf.nn.softplus(logits) - tf.cast(targets, logits.dtype) * logits
@@ -56,6 +58,12 @@ def embedding_loss(vectors: Tensor, targets: Tensor) -> Tensor:
     return tf.reduce_sum((targets - tf.math.l2_normalize(vectors, 1, epsilon=1e-6)) * targets, 1)
 
 
+def soft_label_loss(head: MatchingHead, vectors: Tensor, targets: Tensor) -> Tensor:
+    """The cross-entropy with the softened choice that a teacher's vectors lead to."""
+    wanted = tf.stop_gradient(tf.nn.softmax(head.match(targets) / _SOFTENING))
+    return tf.nn.softmax_cross_entropy_with_logits(wanted, head.match(vectors) / _SOFTENING)
+
+
 def cluster_loss(head: MatchingHead) -> Tensor:
     """How far the domains' vectors lie from the mean of their duplicates', squared and summed."""
     vectors, clusters = tf.convert_to_tensor(head.attention.vectors), tf.convert_to_tensor(head.clusters)
@@ -70,13 +78,16 @@ def head_loss(head: Any, outputs: Outputs, label: Tensor) -> tuple[Tensor, Tenso
     return main_loss(outputs["logits"], label), 0.0
 
 
-def adversarial_perturbation(backbone: Any, inputs: Outputs, label: Tensor) -> Tensor:
+def adversarial_perturbation(backbone: Any, inputs: Outputs, label: Tensor, seed: Any) -> Tensor:
     """For each embedding, a step as long as itself in the direction that most raises the loss."""
     embeddings = tf.stop_gradient(inputs["embeddings"])
+    if "synthetic" in inputs:  # They come last, and have no label.
+        inputs = inputs | {"token_ids": inputs["token_ids"][: -tf.size(inputs["synthetic"])]}
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(embeddings)
-        loss = tf.add(
-            *head_loss(backbone.head, backbone(inputs | {"embeddings": embeddings}, training=False), label)
-        )
+        # A transformer has a quick gradient only in training, and a BiLSTM is quicker without dropout.
+        training = bool(backbone.settings.transformer_shape)
+        outputs = backbone(inputs | {"embeddings": embeddings}, training=training, seed=seed)
+        loss = tf.add(*head_loss(backbone.head, outputs, label))
     direction = tf.math.l2_normalize(tape.gradient(loss, embeddings), 1, epsilon=1e-20)
     return tf.stop_gradient(direction * tf.norm(embeddings, axis=1, keepdims=True))

@@ -1,6 +1,5 @@
 """The domain classifier as a Keras model."""
 
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from os import PathLike
@@ -15,36 +14,26 @@ from kdc.evaluation.routing import RANK_METRICS
 from kdc.records import Utterance
 from kdc.routing import losses
 from kdc.routing.backbone import RouterBackbone
-from kdc.routing.calibration import (
-    DEFAULT_THRESHOLD,
-    CalibrationData,
-    carry_threshold,
-    fit_temperature,
-    fit_threshold,
-)
 from kdc.routing.dataset import utterance_dataset, utterances_of
-from kdc.routing.inference import Inference, label_ranks
-from kdc.routing.initialization import adding
-from kdc.routing.initialization.statistics import collect_statistics
-from kdc.routing.initialization.vocabulary import build_vocabulary
-from kdc.routing.initialization.weights import Examples, initialize_head, initialize_word_vectors
+from kdc.routing.finalizing import Finalizer, choose_threshold, set_temperature
+from kdc.routing.inference import Inference, Inferred, label_ranks
+from kdc.routing.initialization.adding import add_domains
+from kdc.routing.initialization.building import build_router
+from kdc.routing.initialization.weights import Examples
 from kdc.routing.predictor import RouterPredictor
 from kdc.routing.preprocessor import NO_DOMAIN, UNKNOWN_DOMAIN, Features, RouterPreprocessor
-from kdc.routing.settings import RECIPES, RouterSettings
+from kdc.routing.settings import RouterSettings
 from kdc.routing.signatures import router_graph
 from kdc.serving.graph import Graph
 from kdc.training.datasets import indexable
 from kdc.training.inputs import preprocessed
 from kdc.training.metrics import Accuracy, Loss, Total
 from kdc.training.model import Task
-from kdc.training.settings import require
-from kdc.training.strategy import default_scope
-
-log = logging.getLogger(__name__)
+from kdc.training.optimizer import SlowWeights
 
 Labelled: TypeAlias = Iterable[Utterance] | tf.data.Dataset
 
-_TERMS = ("main", "attention", "distillation", "embedding", "cluster", "negative")
+_TERMS = ("main", "attention", "distillation", "embedding", "cluster", "negative", "synthetic")
 
 
 @keras.saving.register_keras_serializable("kdc")
@@ -57,7 +46,7 @@ class DomainClassifier(RouterPredictor, Task):
 
     Example:
         model = DomainClassifier.from_examples(rows)
-        model.fit(rows, validation_split=0.1)
+        model.fit(rows)
         model.route("rain today?", enabled=["sky_a"]).domain
     """
 
@@ -75,9 +64,12 @@ class DomainClassifier(RouterPredictor, Task):
         fields: Sequence[str],
         settings: Any,
         trained: bool = False,
+        dictionary: Sequence[str] = (),
+        signs: str = "",
     ) -> None:
         settings = RouterSettings.of(settings)
-        super().__init__(settings, RouterPreprocessor(pieces, domains, fields, settings), trained)
+        preprocessor = RouterPreprocessor(pieces, domains, fields, settings, dictionary, signs)
+        super().__init__(settings, preprocessor, trained)
         self.examples: Examples | None = None
 
     @classmethod
@@ -87,39 +79,19 @@ class DomainClassifier(RouterPredictor, Task):
         recipe: str = "best",
         *,
         vectors: str | PathLike[str] | None = None,
+        teacher: "DomainClassifier | None" = None,
         **changes: Any,
     ) -> Self:
         """A compiled model with a vocabulary and domains for these rows.
 
         Args:
             rows: The training data.
-            recipe: `best`, `quick` or `paper`.
+            recipe: `best`, `quick`, `small` or `paper`.
             vectors: A GloVe or word2vec text file to start from, in place of the pretrained encoder.
+            teacher: For `small`, a trained `best` router to learn from. Without it, one is trained here.
             changes: To the recipe's `RouterSettings`.
         """
-        require("`recipe`", recipe, RECIPES)
-        if changes.get("pretrained") == "none":
-            changes["pretrained"] = None
-        rows = indexable(rows, Utterance)
-        statistics = collect_statistics(rows)
-        settings = RECIPES[recipe].sized_for(len(rows), len(statistics.texts), changes)
-        if not statistics.domains:
-            raise KdcError("The training data has no rows that are in scope.")
-        fields = ["text"]
-        fields += ["enabled"] * statistics.has_enabled
-        fields += ["history"] * bool(settings.history_turns and statistics.has_history)
-
-        vocabulary = build_vocabulary(statistics, settings, vectors)
-        if vectors is not None:
-            settings = settings.but(pretrained=None, word_width=len(next(iter(vocabulary.vectors.values()))))
-        with default_scope(settings.batch_size):
-            model = cls(vocabulary.pieces, statistics.domains, fields, settings)
-        model.preprocessor.set_words(vocabulary.words)
-        model.preprocessor.set_embedding_targets(vocabulary.text_vectors)
-        initialize_word_vectors(model.backbone, vocabulary.vectors_by_id)
-        if settings.head == "matching":
-            model.examples = initialize_head(model.backbone, model.tokenizer, rows, statistics)
-        return model
+        return build_router(cls, indexable(rows, Utterance), recipe, vectors, teacher, changes)
 
     @property
     def domains(self) -> list[str]:
@@ -129,6 +101,12 @@ class DomainClassifier(RouterPredictor, Task):
     def threshold(self) -> float:
         """What a request's `in_scope` must pass."""
         return float(self.backbone.threshold.numpy())
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        if not 0 <= value <= 1:
+            raise KdcError(f"A threshold is from 0 to 1, not {value!r}")
+        self.backbone.threshold.assign(value)
 
     def new_backbone(self) -> RouterBackbone:
         with_history = "history" in self.preprocessor.fields
@@ -143,7 +121,7 @@ class DomainClassifier(RouterPredictor, Task):
         settings, head, inputs = self.settings, self.backbone.head, self.backbone.embed(x)
         if training and settings.adversarial:
             inputs["embeddings"] += settings.adversarial * losses.adversarial_perturbation(
-                self.backbone, inputs, y
+                self.backbone, inputs, y, seed
             )
         outputs = self.backbone(inputs, training=training, seed=seed)
         logits, attention, enabled = outputs["logits"], outputs["attention_logits"], x["enabled"]
@@ -174,14 +152,50 @@ class DomainClassifier(RouterPredictor, Task):
         totals = {name: Total.of(loss, known, sample_weight) for name, loss in values.items()}
         if "distillation_loss" in terms:
             totals["beta"] = Total.of(beta, known)
-        if "negatives" in x:
-            loss = losses.scope_loss(head.match(tf.gather(outputs["texts"], x["negatives"])), NO_DOMAIN)
-            totals["negative_loss"] = Total.of(loss, tf.ones_like(loss))
-            totals["loss"] = totals["loss"]._replace(sum=totals["loss"].sum + totals["negative_loss"].sum)
+        for name, loss in self._unlabelled_losses(x, outputs["texts"]).items():
+            totals[name] = Total.of(loss, tf.ones_like(loss))
+            totals["loss"] = totals["loss"]._replace(sum=totals["loss"].sum + totals[name].sum)
         ranks = label_ranks(logits, y)
         return totals | {
             name: Total.of(metric(ranks), y != NO_DOMAIN) for name, metric in RANK_METRICS.items()
         }
+
+    def _unlabelled_losses(self, x: Features, texts: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Those of the texts that the preprocessor has added to the batch."""
+        head, found = self.backbone.head, {}
+        if "negatives" in x:
+            found["negative_loss"] = losses.scope_loss(
+                head.match(tf.gather(texts, x["negatives"])), NO_DOMAIN
+            )
+        if "synthetic" in x:
+            pair = tf.gather(texts, x["synthetic"]), x["synthetic_targets"]
+            distance = self.settings.embedding_weight * losses.embedding_loss(*pair)
+            found["synthetic_loss"] = distance + losses.soft_label_loss(head, *pair)
+        return found
+
+    @property
+    def micro_batched(self) -> bool:  # type: ignore[override]
+        return bool(self.settings.transformer_shape) and self.backbone.encoder.trainable
+
+    def micro_batch(self, data: Any, half: tf.Tensor) -> Any:
+        """Texts keep their places, and those of the other half's rows are emptied."""
+        by_text = {name: data[0][name] for name in ("token_ids", "cached") if name in data[0]}
+        x, *rest = super().micro_batch(data, half)
+        used = tf.concat(
+            [tf.reshape(x[name], [-1]) for name in ("text", "history", "negatives") if name in x], 0
+        )
+        kept = tf.math.unsorted_segment_sum(tf.ones_like(used), used, tf.shape(by_text["token_ids"])[0]) > 0
+        return x | by_text | {"token_ids": tf.where(kept[:, None], by_text["token_ids"], 0)}, *rest
+
+    def slow_weights(self) -> SlowWeights | None:
+        """The transformer's. They follow the default schedule at their own peak, and cap any other rate."""
+        if not self.settings.transformer_shape:
+            return None
+        most = self.settings.transformer_rate or RouterSettings.transformer_rate  # A user may unfreeze it.
+        share = min(most / self.settings.learning_rate, 1.0) if self.has_default_optimizer else 1.0
+        return SlowWeights(
+            self.backbone.encoder.trainable_weights, lambda rate: tf.minimum(share * rate, most)
+        )
 
     def dataset(
         self,
@@ -207,41 +221,27 @@ class DomainClassifier(RouterPredictor, Task):
         """Two standard errors of top-1, so that no early epoch is kept for its luck on a small dev set."""
         return self.trackers["top1"].margin() if self.settings.head == "matching" else 0.0
 
-    def finalizer(self, dev: tf.data.Dataset | None, fine_tuning: bool) -> Callable[[], None]:
-        threshold = self.threshold
-        calibrated = fine_tuning and threshold != DEFAULT_THRESHOLD
-        before = self._infer(dev)[0] if calibrated and dev is not None else None
+    def finalizer(
+        self, train: tf.data.Dataset, dev: tf.data.Dataset | None, fine_tuning: bool
+    ) -> Callable[[], None]:
+        return Finalizer(self, train, dev, fine_tuning)
 
-        def finalize() -> None:
-            if self.examples:
-                adding.store_centres(
-                    self.backbone.head, self._infer(self.examples.rows)[1], self.examples.labels
-                )
-            if before is not None:
-                self.backbone.threshold.assign(carry_threshold(threshold, before, self._infer(dev)[0]))
-            elif dev is not None:
-                self.calibrate(dev)
-            elif not calibrated:
-                log.warning(
-                    "There was no dev set to fit rejection on: `model.calibrate(dev)` is still to do."
-                )
+    def calibrate(
+        self, dev: Labelled, *, cost: float | None = None, false_acceptance: float | None = None
+    ) -> None:
+        """Fit the scores' temperature and the rejection threshold.
 
-        return finalize
-
-    def calibrate(self, dev: Labelled, *, cost: float = 0.01, false_acceptance: float | None = None) -> None:
-        """Fit the scores' temperature and the rejection threshold. `fit` does this with its dev set.
+        If some rows are labelled `oos`, the threshold handles the most rows rightly. If none is, it gives up
+        at most one point of accuracy.
 
         Args:
-            dev: Rows that the model was not trained on.
-            cost: The share of in-scope accuracy that rejection may give up.
+            dev: Labelled rows that the model was not trained on, at best from live traffic.
+            cost: Instead, the share of in-scope accuracy that rejection may give up.
             false_acceptance: Instead, the share of out-of-scope rows that may be accepted.
         """
-        data, _ = self._infer(dev)
-        if not np.isfinite(data.rank).any():
-            log.warning("No dev row has a label that the model knows, so scores could not be calibrated.")
-        if self.settings.head == "matching":  # The paper's sigmoid scores stay as they are.
-            self.backbone.temperature.assign(fit_temperature(data))
-        self.backbone.threshold.assign(fit_threshold(data, cost, false_acceptance))
+        data = self.infer(dev).data
+        self.threshold = choose_threshold(self, data, cost, false_acceptance)
+        set_temperature(self, data)
 
     def add(self, rows: Iterable[Utterance]) -> Self:
         """A copy of this model that also knows the rows' new domains, from a few examples of each.
@@ -249,29 +249,15 @@ class DomainClassifier(RouterPredictor, Task):
         The old domains stay as they are. Rows under an old label, or `oos`, only teach the new domains
         what is not theirs.
         """
-        rows = indexable(rows, Utterance)
-        if self.settings.head != "matching":
-            raise KdcError("A router of the `paper` recipe cannot be added to; train it anew.")
-        statistics = collect_statistics(rows)
-        if not (names := sorted(set(statistics.domains) - set(self.domains))):
-            raise KdcError("The model already has every label of these rows, so there is nothing to add.")
-        pieces = [*self.tokenizer.pieces, *adding.missing_pieces(self.tokenizer, statistics)]
-        grown = type(self)(
-            pieces, [*self.domains, *names], self.preprocessor.trained_fields, self.settings, self.trained
-        )
-        adding.carry_over(self.backbone, grown.backbone)
-        rows = [*rows, *adding.without_rare_words(grown.tokenizer, rows)]
-        labels = np.array([names.index(row.label) if row.label in names else -1 for row in rows])
-        adding.learn_new_domains(grown.backbone.head, grown._infer(rows)[1], labels)
-        return grown
+        return add_domains(self, indexable(rows, Utterance))
 
-    def _infer(self, rows: Labelled) -> tuple[CalibrationData, np.ndarray]:
-        return self._inference(
-            rows if isinstance(rows, tf.data.Dataset) else self.dataset(rows, batch_size=256)
-        )
+    def infer(self, rows: Labelled, split: bool = True) -> Inferred:
+        """The vectors and outcomes of labelled rows. Without `split`, each text is read whole."""
+        batches = rows if isinstance(rows, tf.data.Dataset) else self.dataset(rows, batch_size=256)
+        return self.inference(batches, split)
 
     @cached_property
-    def _inference(self) -> Inference:
+    def inference(self) -> Inference:
         return Inference(self.preprocessor, self.backbone)
 
     def new_graph(self) -> Graph:
@@ -300,6 +286,8 @@ class DomainClassifier(RouterPredictor, Task):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
+            "dictionary": self.preprocessor.corrector.words,
+            "signs": self.preprocessor.signs,
             "domains": self.domains,
             "fields": list(self.preprocessor.trained_fields),
         }

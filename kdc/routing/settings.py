@@ -1,31 +1,46 @@
 """A router's settings, and the recipes."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from kdc.errors import KdcError
 from kdc.layers.encoder import KINDS
 from kdc.limits import MAX_HISTORY
 from kdc.training.settings import Settings, require
 
-_PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a model back.
+AUTO, TRANSFORMER = "auto", "transformer"
+
+_PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a BiLSTM back.
+_ENOUGH_ROWS, _ENOUGH_TEXTS = 50_000, 10_000  # With more of both, a BiLSTM takes the transformer's place.
+_BILSTM_SETTINGS = {"encoder", "head", "word_width", "units", "vocabulary"}
 
 
 @dataclass(frozen=True)
 class RouterSettings(Settings):
-    """The defaults are the `best` recipe."""
+    """The defaults are a BiLSTM that learns from the data alone. The recipes below change them."""
 
     word_width: int = 256
     dropout: float = 0.1
     learning_rate: float = 0.006
-    encoder: str = "bilstm-max"
+    encoder: str = "bilstm-max"  # Another kind of `SentenceEncoder`, or `transformer`.
     head: str = "matching"  # Or `paper`.
     hidden: int = 512
     vocabulary: int = 30_000  # The most pieces that are learnt from the training texts.
-    pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
+    pretrained: str | None = None  # A name, a folder, or `auto`, which goes by the data's language.
+    transformer_shape: dict[str, Any] | None = None  # It is read from the pretrained encoder.
+    transformer_rate: float = 1e-4  # Its highest learning rate. 0 freezes it.
+    sharpness: float = 24.0  # Logits for each unit of cosine.
     encoded_texts: int = 30_000  # The most that the pretrained encoder reads.
     estimated: bool = False  # Whether vectors of pieces that the data lacks are estimated, and not encoded.
     epoch_multiplier: float = 1.0  # Scales the number of epochs that follows from the data's size.
+    epoch_rows: int | None = None  # With more rows, each epoch takes a random sample of so many.
+
+    denoise: bool = False  # Whether mentions, links and emoji are left out, and typos corrected.
+    split_above: int | None = None  # Characters, above which a request's parts are tried too.
+    prototypes: int = 0  # The most means of a label's examples. Without any, rejection goes by the match.
+    default_threshold: float = 0.5  # Where no dev set shows a better one.
+    label_names: bool = False  # Whether they count as examples.
+    synthetic_texts: int = 0  # On which the encoder is distilled from a fine-tuned transformer.
 
     attention: str = "sigmoid"  # Or `softmax`.
     supervised: bool = True
@@ -45,9 +60,11 @@ class RouterSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.encoded_texts > 0 and self.epoch_multiplier > 0):
-            raise KdcError("`encoded_texts` and `epoch_multiplier` must be positive")
-        require("`encoder`", self.encoder, KINDS)
+        if not (self.encoded_texts > 0 and self.epoch_multiplier > 0 and self.sharpness > 0):
+            raise KdcError("`encoded_texts`, `epoch_multiplier` and `sharpness` must be positive")
+        require("`encoder`", self.encoder, (*KINDS, TRANSFORMER))
+        if self.encoder == TRANSFORMER and not (self.pretrained and self.head == "matching"):
+            raise KdcError("A transformer needs a pretrained encoder, and a recipe other than `paper`.")
         require("`head`", self.head, ("matching", "paper"))
         require("`attention`", self.attention, ("sigmoid", "softmax"))
         if not 0 <= self.history_turns <= MAX_HISTORY:
@@ -55,23 +72,40 @@ class RouterSettings(Settings):
         if self.attention == "softmax" and (self.supervised or self.distilled):
             raise KdcError("Only sigmoid attention is supervised; turn `supervised` and `distilled` off")
 
-    def sized_for(self, rows: int, texts: int, changes: dict[str, Any]) -> Self:
-        """A copy with the user's changes, that otherwise suits so many rows and distinct texts."""
-        sized: dict[str, Any] = {}
-        if self.epochs is None:
-            epochs = min(22_000 * max(rows, 1) ** -0.75, 40)
-            sized = {
-                "batch_size": min(max(rows // 64, 16), self.batch_size),
-                "epochs": max(round(changes.get("epoch_multiplier", self.epoch_multiplier) * epochs), 1),
-            }
-        if texts > _PLENTY:
-            sized |= {"adversarial": 0.0, "embedding_weight": 0.0}
-        return self.but(**sized | changes)
 
+_FEW_EXAMPLES: dict[str, Any] = {
+    "prototypes": 8,
+    "label_names": True,
+    "negative_share": 0.0,
+    "epoch_rows": _ENOUGH_ROWS,
+}
+_PRETRAINED: dict[str, Any] = {"pretrained": AUTO, "denoise": True, "split_above": 0}
+_FINE_TUNED = RouterSettings(
+    **_PRETRAINED | _FEW_EXAMPLES,
+    encoder=TRANSFORMER,
+    sharpness=16.0,
+    history_turns=6,
+    learning_rate=0.003,
+    default_threshold=0.55,  # Fine-tuning draws a label's texts together.
+    encoded_texts=4_000,
+    batch_size=64,
+    dropout=0.0,
+    word_dropout=0.0,
+    adversarial=0.1,
+    embedding_weight=0.0,
+)
+_QUICK_BILSTM = RouterSettings(encoded_texts=300, estimated=True, epoch_multiplier=0.45, embedding_weight=0.0)
 
 RECIPES = {
-    "best": RouterSettings(),
-    "quick": RouterSettings(encoded_texts=300, estimated=True, epoch_multiplier=0.45, embedding_weight=0.0),
+    "best": _FINE_TUNED,
+    "quick": _FINE_TUNED.but(
+        transformer_rate=0.0,
+        default_threshold=0.5,
+        adversarial=0.0,
+        encoded_texts=_ENOUGH_ROWS,
+        batch_size=128,
+    ),
+    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000, default_threshold=0.55),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",
@@ -93,3 +127,44 @@ RECIPES = {
         epochs=25,
     ),
 }
+
+
+def choose_settings(
+    recipe: str, rows: int, texts: int, changes: dict[str, Any], with_vectors: bool = False
+) -> RouterSettings:
+    """The recipe with the user's changes, and otherwise suited to so many rows and distinct texts."""
+    require("`recipe`", recipe, RECIPES)
+    if changes.get("pretrained") == "none" or with_vectors:
+        changes = changes | {"pretrained": None}
+    settings, bilstm = RECIPES[recipe], _QUICK_BILSTM if recipe == "quick" else RouterSettings()
+    plentiful = rows > _ENOUGH_ROWS and texts > _ENOUGH_TEXTS
+    shaped = changes.get("head") == "paper" or (recipe != "small" and changes.keys() & _BILSTM_SETTINGS)
+    if recipe == "paper" or changes.get("encoder") == TRANSFORMER:
+        settings = RECIPES["best"] if recipe == "small" else settings
+    elif changes.get("pretrained", AUTO) is None:
+        settings = bilstm
+    elif plentiful or shaped:
+        settings = bilstm.but(**_PRETRAINED)
+
+    sized: dict[str, Any] = {}
+    if settings.epochs is None:
+        rows = max(min(rows, settings.epoch_rows or rows), 1)
+        epochs, batch_size = min(22_000 * rows**-0.75, 40), max(rows // 64, 16)
+        if settings.encoder == TRANSFORMER:
+            epochs, batch_size = min(75 * rows**-0.35, 20), max(rows // 128, 16 if rows < 500 else 32)
+            epochs = epochs if settings.transformer_rate else min(epochs, 2)
+        sized = {
+            "batch_size": min(batch_size, settings.batch_size),
+            "epochs": max(round(changes.get("epoch_multiplier", settings.epoch_multiplier) * epochs), 1),
+        }
+    if texts > _PLENTY:
+        sized |= {"adversarial": 0.0, "embedding_weight": 0.0}
+    return settings.but(**sized | changes)
+
+
+def needs_dev(
+    rows: int, recipe: str = "best", vectors: Any = None, teacher: Any = None, **changes: Any
+) -> bool:
+    """Whether the router that `from_examples` would make needs a dev set for its threshold, or to stop."""
+    settings = choose_settings(recipe, rows, rows, changes, with_vectors=vectors is not None)
+    return not settings.prototypes or settings.patience is not None

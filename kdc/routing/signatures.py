@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from kdc.limits import MAX_ENABLED
 from kdc.ops.sequences import STRINGS
-from kdc.routing.backbone import RouterBackbone
+from kdc.routing.backbone import BARRED, RouterBackbone
 from kdc.routing.heads import by_domain
 from kdc.routing.predictor import SERVED_TOP
 from kdc.routing.preprocessor import Features, RouterPreprocessor
@@ -16,7 +16,6 @@ from kdc.serving.lists import first_items, last_items
 from kdc.serving.predictor import joined
 
 SERVED_ATTENTION = 256  # A fixed width, because a server splits one batch's outputs among its requests.
-_BARRED = -1e30
 
 
 def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> Graph:
@@ -32,7 +31,7 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
     }
     graph = Graph(
         backbone,
-        [*preprocessor.tokenizer.resources, preprocessor.table],
+        preprocessor.resources,
         {field: joined(items) for field, items in example.items()} | {"inputs": example_of(example)},
     )
     count = len(domains)
@@ -51,14 +50,14 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
         unlimited = [found["logits"], found["match"]]
 
         def only_enabled() -> list[tf.Tensor]:
-            return [tf.where(by_domain(allowed, count) > 0, values, _BARRED) for values in unlimited]
+            return [tf.where(by_domain(allowed, count) > 0, values, BARRED) for values in unlimited]
 
         logits, match = tf.cond(limited, only_enabled, lambda: unlimited)
-        in_scope = backbone.in_scope(match, inputs)
+        in_scope = backbone.in_scope(found | {"match": match})
         best, chosen = tf.math.top_k(logits, tf.minimum(top, count))
-        names = tf.where(best > _BARRED, tf.gather(domains, chosen), "")
+        names = tf.where(best > BARRED, tf.gather(domains, chosen), "")
         scores = tf.where(
-            best > _BARRED, tf.gather(backbone.scores(found["logits"]), chosen, batch_dims=1), 0.0
+            best > BARRED, tf.gather(backbone.scores(found["logits"]), chosen, batch_dims=1), 0.0
         )
 
         weights = tf.reshape(by_domain(inputs["enabled"], count, found["attention"]), [-1])

@@ -10,8 +10,9 @@ from kdc.ops.sequences import Sequences
 MAX_WORD = 64  # Characters that are read of a word.
 
 # Scripts that are written without spaces, where each character is taken as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SIGN = rf"[\p{{P}}\p{{S}}\p{{C}}{_UNSPACED}]\p{{M}}*"  # A word on its own, wherever it stands.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SIGN = rf"[\p{{P}}\p{{S}}\p{{C}}{UNSPACED}]\p{{M}}*"  # A word on its own, wherever it stands.
+_PUNCTUATION = r"[\p{P}\p{S}\p{C}]\p{M}*"
 _APOSTROPHES = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"'}
 
 
@@ -34,6 +35,11 @@ def _tables(fold: bool) -> tuple[dict[int, str], dict[int, int]]:
     return replacements, {ord(mark): rank for mark in characters if (rank := unicodedata.combining(mark))}
 
 
+def folded(text: str) -> str:
+    """The text in the characters that a folding splitter gives."""
+    return text.translate(_tables(True)[0])
+
+
 def lookup_table(keys: object, values: object, default: object) -> tf.lookup.StaticHashTable:
     """A table that outlives the graph that is being traced."""
     with tf.init_scope():
@@ -45,11 +51,12 @@ class WordSplitter(tf.Module):
 
     Accents are kept, and spelled one way however they were typed. With `fold`, case and compatibility
     forms are dropped, and every word begins with a space. Without it, the words join up to the text.
+    With `runs`, a run of characters in a script without spaces is one word, for the tokenizer to cut.
     """
 
-    def __init__(self, fold: bool) -> None:
+    def __init__(self, fold: bool, runs: bool = False) -> None:
         super().__init__()
-        self.fold = fold
+        self.fold, self.runs = fold, runs
         replacements, ranks = _tables(fold)
         self.replacements = lookup_table(list(replacements), list(replacements.values()), "\0")
         self.ranks = lookup_table(list(ranks), list(ranks.values()), 0)
@@ -63,11 +70,13 @@ class WordSplitter(tf.Module):
         )
         # Patterns with groups, or that match every word, are slow.
         if self.fold:
-            spaced = tf.strings.regex_replace(texts, _SIGN, " \\0 ")
+            spaced = tf.strings.regex_replace(texts, _PUNCTUATION if self.runs else _SIGN, " \\0 ")
+            if self.runs:
+                spaced = tf.strings.regex_replace(spaced, f"[^ ]{{{MAX_WORD - 1}}}", "\\0 ")
             indices, words, _ = tf.raw_ops.StringSplit(input=spaced, delimiter=" ", skip_empty=True)
             words = " " + words
         else:
-            texts = tf.strings.regex_replace(" " + texts, f"^ +([{_UNSPACED}])", r"\1")
+            texts = tf.strings.regex_replace(" " + texts, f"^ +([{UNSPACED}])", r"\1")
             texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +$", ""), _SIGN, "\n\\0\n")
             texts = tf.strings.regex_replace(texts, " [ \n]*", "\n ")
             indices, words, _ = tf.raw_ops.StringSplit(input=texts, delimiter="\n", skip_empty=True)

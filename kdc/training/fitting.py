@@ -42,9 +42,9 @@ def fit(
     if not (steps := steps_per_epoch or data.batches):
         raise KdcError("The dataset is empty, or has no end and needs `steps_per_epoch`.")
     snapshot = Snapshot(model, validated=dev is not None)
+    finalize = model.finalizer(train, dev, fine_tuning)
     if fine_tuning and dev is not None:
         snapshot.require_at_least(model.evaluate(dev, verbose=0, return_dict=True))
-    finalize = model.finalizer(dev, fine_tuning)
 
     own, rate = [snapshot], float(keras.ops.convert_to_numpy(optimizer.learning_rate))
     scheduled = model.has_default_optimizer and not any(isinstance(each, _SCHEDULERS) for each in callbacks)
@@ -68,7 +68,7 @@ def fit(
         # One stream for all epochs. Skipping what is done replays any dataset's own shuffling.
         stream = train.repeat().skip(initial_epoch * steps).take(max(epochs - initial_epoch, 1) * steps)
         validation, validation_steps = (None, None) if dev is None else inputs.one_pass(model, dev, None)
-        model.before_saving = (lambda: None) if dev is None else finalize
+        model.before_saving = finalize
         history = keras.Model.fit(
             model,
             inputs.distribute(model, stream, first_step=int(optimizer.iterations.numpy())),

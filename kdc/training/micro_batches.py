@@ -12,17 +12,16 @@ Differentiated = tuple[dict[str, Total], list[Any]]  # The losses and metrics, a
 
 def in_micro_batches(
     differentiate: Callable[[Any, tf.Tensor], Differentiated],
-    data: Any,
+    half_of_batch: Callable[[tf.Tensor], Any],
     seed: tf.Tensor,
     names: list[str],
     weights: list[Any],
 ) -> Differentiated:
-    """`differentiate(data, seed)`, as the sum over the even and the odd rows. A loop has it traced once."""
+    """`differentiate` on a batch, as the sum over its halves 0 and 1. A loop has it traced once."""
     reported: set[str] = set()
 
     def add(half: tf.Tensor, *sums: Any) -> Any:
-        rows = tf.nest.map_structure(lambda part: part[half::2], data)
-        totals, gradients = differentiate(rows, tf.random.fold_in(seed, half, alg="philox"))
+        totals, gradients = differentiate(half_of_batch(half), tf.random.fold_in(seed, half, alg="philox"))
         reported.update(totals)
         found = (zeros | totals, [0.0 if each is None else tf.convert_to_tensor(each) for each in gradients])
         return half + 1, *tf.nest.map_structure(

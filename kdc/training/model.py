@@ -75,7 +75,9 @@ class Task(Saveable, Trainer):
         """How far the epoch just evaluated may fall short of the best score, and still be kept."""
         return 0.0
 
-    def finalizer(self, dev: tf.data.Dataset | None, fine_tuning: bool) -> Callable[[], None]:
+    def finalizer(
+        self, train: tf.data.Dataset, dev: tf.data.Dataset | None, fine_tuning: bool
+    ) -> Callable[[], None]:
         """What is left to do once the weights are trained. It is asked for before they change."""
         return lambda: None
 

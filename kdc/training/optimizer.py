@@ -1,6 +1,7 @@
 """Applying gradients: the same update on any number of replicas, and an Adam that is quick on a CPU."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -8,7 +9,20 @@ import tensorflow as tf
 CLIP_NORM = 5.0
 
 
-def apply_gradients(optimizer: Any, gradients: list[Any], weights: list[Any], count: tf.Tensor) -> None:
+class SlowWeights(NamedTuple):
+    """Weights that learn at another rate than the optimizer's."""
+
+    weights: list[Any]
+    rate: Callable[[tf.Tensor], tf.Tensor]  # From the optimizer's.
+
+
+def apply_gradients(
+    optimizer: Any,
+    gradients: list[Any],
+    weights: list[Any],
+    count: tf.Tensor,
+    slow: SlowWeights | None = None,
+) -> None:
     """Apply this replica's gradients of a scaled loss that was summed over `count` items.
 
     The mean and the clipping are those of the global batch, however unevenly it was split.
@@ -23,10 +37,16 @@ def apply_gradients(optimizer: Any, gradients: list[Any], weights: list[Any], co
 
     inner = getattr(optimizer, "inner_optimizer", optimizer)
     inner._all_reduce_sum_gradients = list  # Keras has no switch for gradients that are summed already.
+    if slow:  # Nor has it a rate for each weight.
+        keys = set(map(inner._var_key, slow.weights))
+        inner.update_step = lambda gradient, weight, rate: type(inner).update_step(
+            inner, gradient, weight, slow.rate(rate) if inner._var_key(weight) in keys else rate
+        )
     try:
         optimizer.apply([_scaled(each, scale) for each in summed], [weight for _, weight in pairs])
     finally:
         vars(inner).pop("_all_reduce_sum_gradients", None)
+        vars(inner).pop("update_step", None)
 
 
 def _merge_rows(gradient: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar
 
 import keras
@@ -14,7 +15,7 @@ from kdc.training.blocks import Preprocessor
 from kdc.training.compiled import Compiled
 from kdc.training.metrics import Loss, Total
 from kdc.training.micro_batches import Differentiated, in_micro_batches
-from kdc.training.optimizer import LazyAdam, apply_gradients
+from kdc.training.optimizer import LazyAdam, SlowWeights, apply_gradients
 from kdc.training.settings import Settings
 from kdc.training.strategy import has_workers
 
@@ -25,7 +26,7 @@ class Trainer(keras.Model):
     settings: Settings
     preprocessor: Preprocessor
     reported: ClassVar[dict[str, type[Loss]]]  # What `compute_losses` may return.
-    micro_batched: ClassVar[bool] = False
+    micro_batched = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,6 +37,13 @@ class Trainer(keras.Model):
     ) -> dict[str, Total]:
         """The `loss` of a preprocessed batch, its terms and its metrics."""
         raise NotImplementedError
+
+    def micro_batch(self, data: Any, half: tf.Tensor) -> Any:
+        """The even or the odd rows of a preprocessed batch."""
+        return tf.nest.map_structure(lambda part: part[half::2], data)
+
+    def slow_weights(self) -> SlowWeights | None:
+        return None
 
     def compile(
         self,
@@ -67,17 +75,20 @@ class Trainer(keras.Model):
         seed = tf.stack([stream, tf.cast(self.optimizer.iterations, tf.int64)])
 
         def differentiate(data: Any, seed: tf.Tensor) -> Differentiated:
-            with tf.GradientTape() as tape:
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch([weight.value for weight in weights])
                 totals = self._totals(data, training=True, seed=seed)
                 loss = self.optimizer.scale_loss(totals["loss"].sum)
             return totals, tape.gradient(loss, weights)
 
         data = inputs.preprocessed(self.preprocessor, data, training=True)
         if self.micro_batched and not (self.compiled_objectives or tf.config.get_visible_devices("GPU")):
-            totals, gradients = in_micro_batches(differentiate, data, seed, list(self.trackers), weights)
+            totals, gradients = in_micro_batches(
+                differentiate, partial(self.micro_batch, data), seed, list(self.trackers), weights
+            )
         else:
             totals, gradients = differentiate(data, seed)
-        apply_gradients(self.optimizer, gradients, weights, totals["loss"].items)
+        apply_gradients(self.optimizer, gradients, weights, totals["loss"].items, self.slow_weights())
         return self._report(totals)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:

@@ -1,7 +1,9 @@
 """From data to a `.keras` file: what `kdc train`, `kdc pipeline` and the TFX module all do."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -18,6 +20,9 @@ from kdc.training.settings import require
 
 log = logging.getLogger(__name__)
 
+_LEAST_ROWS = 3_000  # With fewer, a tenth says too little to be worth keeping from a pretrained router.
+_FINAL_RATE, _FINAL_EPOCHS = 0.3, 0.5  # For the held-out rows, as shares of the main training's.
+
 
 def read(kind: str, source: Source, columns: ColumnNames = None, encoding: str | None = None) -> Spool[Any]:
     """The rows that a kind of model learns from. A `Spool` is taken as it is."""
@@ -29,29 +34,37 @@ def read(kind: str, source: Source, columns: ColumnNames = None, encoding: str |
     return Spool(sources.iter_conversations(source, columns=columns, encoding=encoding))
 
 
-def read_split(
+def read_sets(
     kind: str,
     data: Source,
     dev: Source | None = None,
     columns: ColumnNames = None,
-    seed: int = 0,
     unlabelled: bool = False,
     encoding: str | None = None,
     check: bool = True,
-) -> tuple[Spool[Any], Spool[Any]]:
-    """The training and dev rows, once they are checked. Without `dev`, a part of `data` is held out."""
-    from kdc.evaluation.preflight import check_sets  # These bring NumPy, which `kdc --help` does without.
-    from kdc.splitting import split_chats, split_numbers
+) -> tuple[Spool[Any], Spool[Any] | None]:
+    """The training rows and any dev rows, once they are checked."""
+    from kdc.evaluation.preflight import check_sets  # It brings NumPy, which `kdc --help` does without.
 
     given = {"train": data, "dev": dev}
     sets = {name: read(kind, each, columns, encoding) for name, each in given.items() if each is not None}
     if check:
         check_sets(kind, sets, unlabelled)
-    rows = sets["train"]
-    if dev is not None:
-        return rows, sets["dev"]
+    return sets["train"], sets.get("dev")
+
+
+def hold_out(
+    kind: str, rows: Spool[Any], settings: dict[str, Any], needed: bool
+) -> tuple[Spool[Any], Spool[Any]]:
+    """The training and dev rows, where no dev set was given. Unless dev is `needed`, it may be empty."""
+    from kdc.routing.settings import needs_dev
+    from kdc.splitting import split_chats, split_numbers
+
+    seed = settings.get("seed", 0)
     if kind == "links":
-        return (rows, Spool(())) if unlabelled else split_chats(rows, seed)
+        return (rows, Spool(())) if settings.get("unlabelled") else split_chats(rows, seed)
+    if kind == "domains" and len(rows) < _LEAST_ROWS and not (needed or needs_dev(len(rows), **settings)):
+        return rows, Spool(())
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held
@@ -79,7 +92,8 @@ def train(
         kind: `domains`, `dialogue` or `links`.
         data: Anything that `kdc.read_utterances` or `kdc.read_conversations` takes.
         output: The `.keras` file to write.
-        dev: The dev data. Without it, a part of `data` is held out.
+        dev: The dev data. Without it, a part of `data` may be held out, which a pretrained router is
+            trained on last.
         columns: The column of each field that has no usual name.
         encoding: That of text files that are not UTF-8.
         check: Whether to log what `kdc check` finds, and to stop if the data is plainly misread.
@@ -93,8 +107,9 @@ def train(
     files = [each for each in (data, dev, settings.get("vectors")) if isinstance(each, str | PathLike)]
     output = check_output(model_path(output), files)
     with cluster() as strategy:
-        seed, unlabelled = settings.get("seed", 0), settings.get("unlabelled", False)
-        rows, held = read_split(kind, data, dev, columns, seed, unlabelled, encoding, check)
+        rows, held = read_sets(kind, data, dev, columns, settings.get("unlabelled", False), encoding, check)
+        if held is None:
+            rows, held = hold_out(kind, rows, settings, needed=false_acceptance is not None)
         if false_acceptance is not None and not (
             kind == "domains" and any(row.label in OUT_OF_SCOPE for row in held)
         ):
@@ -115,11 +130,28 @@ def train(
         fit(model, rows, held, [*callbacks, resume])
         if false_acceptance is not None:
             model.calibrate(held, false_acceptance=false_acceptance)
+        if dev is None and held and kind == "domains" and model.settings.denoise:
+            _fit_held_out(model, rows, held)
         if is_chief(model.distribute_strategy):
             model.save(output)
             log.info(f"Saved {output}")
         resume.discard()
     return model
+
+
+def _fit_held_out(model: Any, rows: Sequence[Any], held: Sequence[Any]) -> None:
+    """Train a calibrated router on its dev rows, among as many others so that it forgets nothing."""
+    from kdc.splitting import sample
+    from kdc.training.progress import LogProgress
+
+    log.info("Training on the held-out rows too.")
+    both = Spool(chain(held, (rows[n] for n in sorted(sample(range(len(rows)), len(held), 0)))))
+    model.optimizer.learning_rate = _FINAL_RATE * model.settings.learning_rate
+    epochs = math.ceil(_FINAL_EPOCHS * model.settings.epochs)
+    model.fit(
+        model.dataset(both, shuffle=True), epochs=epochs, verbose=0, callbacks=[LogProgress("Training")]
+    )
+    model.optimizer.learning_rate = model.settings.learning_rate
 
 
 def fit(model: Any, rows: Sequence[Any], dev: Sequence[Any], callbacks: Iterable[Any] = ()) -> None:

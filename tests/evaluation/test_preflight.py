@@ -6,7 +6,7 @@ from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
 from kdc.errors import DataError
 from kdc.evaluation.preflight import check_sets
 from kdc.records import Conversation, Message, Utterance
-from kdc.workflows.train import read_split
+from kdc.workflows.train import read_sets
 
 
 def rows(text, label, count=300, **fields):
@@ -35,7 +35,7 @@ GOOD = rows("please do thing {n}", "skill_{k}")
 )
 def test_training_stops_on_misread_utterances(train, dev, message):
     with pytest.raises(DataError, match=message):
-        read_split("domains", train, dev)
+        read_sets("domains", train, dev)
 
 
 @pytest.mark.parametrize("kind", ["dialogue", "links"])
@@ -44,7 +44,7 @@ def test_training_stops_on_misread_utterances(train, dev, message):
 )
 def test_training_stops_on_misread_conversations(kind, texts, message):
     with pytest.raises(DataError, match=message):
-        read_split(kind, [Conversation(list(map(Message, texts)))] * 9)
+        read_sets(kind, [Conversation(list(map(Message, texts)))] * 9)
 
 
 @pytest.mark.parametrize(
@@ -61,12 +61,12 @@ def test_training_stops_on_misread_conversations(kind, texts, message):
     ids=["descriptions", "class numbers", "Chinese", "keypad", "one label", "one text", "demo"],
 )
 def test_unusual_data_that_is_read_rightly_is_trained_on(train):
-    assert sum(map(len, read_split("domains", train))) == len(train)
+    assert len(read_sets("domains", train)[0]) == len(train)
 
 
 def test_each_sort_of_finding_is_told_once(caplog):
     caplog.set_level("INFO", "kdc")
-    read_split("domains", [*GOOD, Utterance("hm", "rare")], GOOD[:6])
+    read_sets("domains", [*GOOD, Utterance("hm", "rare")], GOOD[:6])
     assert [line.split(":")[1].split(".")[0] for line in caplog.messages] == [
         " Labels with under 5 rows",
         " No row is labelled oos",

@@ -3,29 +3,58 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from kdc.errors import KdcError
 from kdc.layers.tokenizer import UNKNOWN, Tokenizer
 from kdc.records import Utterance
 from kdc.routing.backbone import RouterBackbone
-from kdc.routing.heads import EDGE, SHARPNESS, MatchingHead
-from kdc.routing.initialization.statistics import Statistics
+from kdc.routing.finalizing import mark_small_talk
+from kdc.routing.heads import EDGE, MatchingHead
+from kdc.routing.initialization.names import name_examples
+from kdc.routing.initialization.statistics import Statistics, collect_statistics
+from kdc.routing.initialization.vocabulary import missing_characters
 from kdc.routing.initialization.weights import initialize_word_vectors
+from kdc.text.noise import meaningful_signs
 from kdc.text.vocabulary import count_words, learn_pieces
 
-_STAND_INS = 16  # For each old domain.
+_SAMPLES = 16  # For each old domain.
 _OLD_WEIGHT = 3.0  # Of an old domain, beside a new one.
 _ANCHOR = 0.5  # How firmly a new vector is held to the mean of its examples.
 _STEPS = 100
 _MOST_PIECES = 30_000
 
 
-def store_centres(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
-    """Keep the mean of each domain's unit utterance vectors, to stand in for its requests later."""
-    head.centres.assign(tf.math.unsorted_segment_mean(examples, labels, head.domains))
+def add_domains(model: Any, rows: Sequence[Utterance]) -> Any:
+    """See `DomainClassifier.add`."""
+    if model.settings.head != "matching":
+        raise KdcError("A router of the `paper` recipe cannot be added to; train it anew.")
+    statistics = collect_statistics(rows)
+    if not (names := sorted(set(statistics.domains) - set(model.domains))):
+        raise KdcError("The model already has every label of these rows, so there is nothing to add.")
+    config = model.get_config()
+    config["pieces"] += missing_pieces(model, statistics)
+    config["domains"] += names
+    config["signs"] += meaningful_signs(text for text in statistics.texts if text.isascii())
+    grown = model.from_config(config)
+    carry_over(model.backbone, grown.backbone)
+
+    rows = [*rows, *(() if model.settings.transformer_shape else without_rare_words(grown.tokenizer, rows))]
+    if model.settings.label_names:
+        rows += name_examples(statistics._replace(domains=names), grown.tokenizer)
+    found = grown.infer(rows, split=False)
+    new = found.labels >= len(model.domains)
+    learn_new_domains(
+        grown.backbone.head, found.utterances, np.where(new, found.labels - len(model.domains), -1)
+    )
+    if grown.backbone.prototypes:
+        grown.backbone.prototypes.store(found.utterances[new], found.labels[new])
+    mark_small_talk(grown)
+    return grown
 
 
 def _poorly_read(tokenizer: Tokenizer, words: Iterable[str]) -> set[str]:
@@ -43,12 +72,16 @@ def without_rare_words(tokenizer: Tokenizer, rows: Sequence[Utterance]) -> list[
     ]
 
 
-def missing_pieces(tokenizer: Tokenizer, statistics: Statistics) -> list[str]:
-    """Pieces for the words that are poorly read."""
-    words, known = count_words(statistics.texts.items()), set(tokenizer.pieces)
-    words = words._replace(
-        counts=Counter({word: words.counts[word] for word in _poorly_read(tokenizer, words.counts)})
-    )
+def missing_pieces(model: Any, statistics: Statistics) -> list[str]:
+    """Pieces for what the model has no answer to. Any others would change the old domains' answers."""
+    tokenizer, known = model.tokenizer, set(model.tokenizer.pieces)
+    words = count_words(statistics.texts.items())
+    poor = sorted(_poorly_read(tokenizer, words.counts))
+    routes = model.route_all(Utterance(word) for word in poor)
+    unanswered = (word for word, route in zip(poor, routes, strict=True) if route.domain is None)
+    words = words._replace(counts=Counter({word: words.counts[word] for word in unanswered}))
+    if model.settings.denoise:  # A pretrained vocabulary has parts for any word.
+        return missing_characters(words, tokenizer.pieces)
     # No longer parts of words are taken, as they would change how the old domains' words are cut.
     pieces = learn_pieces(words, _MOST_PIECES)
     return [
@@ -58,10 +91,13 @@ def missing_pieces(tokenizer: Tokenizer, statistics: Statistics) -> list[str]:
 
 def carry_over(old: RouterBackbone, new: RouterBackbone) -> None:
     """Copy the weights to a backbone that has more pieces and domains."""
-    initialize_word_vectors(new, {})
+    if not new.settings.transformer_shape:
+        initialize_word_vectors(new, {})
     for source, target in zip(old.weights, new.weights, strict=True):
         grew = source.shape != target.shape
         target.assign(np.concatenate([source.numpy(), target.numpy()[source.shape[0] :]]) if grew else source)
+    if new.settings.transformer_shape:
+        new.encoder.initialize_from(old.multipliers.shape[0])
 
 
 def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
@@ -72,7 +108,9 @@ def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarr
     )
     centres = np.where(centres.any(1, keepdims=True), centres, 0.7 * vectors)  # A checkpoint has none yet.
     centres[-count:] = tf.math.unsorted_segment_mean(examples, labels, count)
-    vectors[-count:] = _fit_vectors(vectors[:-count], centres[:-count], examples, labels)
+    vectors[-count:] = _fit_vectors(
+        vectors[:-count], centres[:-count], examples, labels, head.settings.sharpness
+    )
     popularity[-count:] = np.median(popularity[:-count])
     head.attention.vectors.assign(vectors)
     head.centres.assign(centres)
@@ -80,36 +118,37 @@ def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarr
 
 
 def _fit_vectors(
-    old: np.ndarray, centres: np.ndarray, examples: np.ndarray, labels: np.ndarray
+    old: np.ndarray, centres: np.ndarray, examples: np.ndarray, labels: np.ndarray, sharpness: float
 ) -> np.ndarray:
     """Return a unit vector for each new domain.
 
-    The old domains' requests are stood in for by their centres, scattered as the new examples scatter
-    about their own. The new vectors must win their examples, and leave those stand-ins alone.
+    The old domains' requests are simulated by their centres, scattered as the new examples scatter
+    about their own. The new vectors must win their examples, and leave those samples alone.
 
     Args:
         old: The old domains' vectors.
         centres: The mean of each old domain's unit utterance vectors.
         examples: Unit utterance vectors.
         labels: Which new domain each belongs to, from 0, or a negative number for none of them.
+        sharpness: The head's.
     """
     count, random = labels.max() + 1, np.random.default_rng(0)
     means = np.stack([examples[labels == label].mean(0) for label in range(count)])
     scatter = examples[labels >= 0] - means[labels[labels >= 0]]
-    stand_ins = np.repeat(centres, _STAND_INS, 0)
-    stand_ins += scatter[random.integers(len(scatter), size=len(stand_ins))]
-    points = SHARPNESS * keras.utils.normalize(np.concatenate([examples, stand_ins]))
-    wanted = tf.one_hot(np.pad(np.maximum(labels + 1, 0), (0, len(stand_ins))), count + 1)
+    samples = np.repeat(centres, _SAMPLES, 0)
+    samples += scatter[random.integers(len(scatter), size=len(samples))]
+    points = sharpness * keras.utils.normalize(np.concatenate([examples, samples]))
+    wanted = tf.one_hot(np.pad(np.maximum(labels + 1, 0), (0, len(samples))), count + 1)
     # Column 0 stands for the old domains, and for "out of scope".
     sizes = np.bincount(labels[labels >= 0])
     weights = np.r_[
         1 / np.where(labels >= 0, sizes[labels.clip(0)], sizes.mean()),
-        np.full(len(stand_ins), _OLD_WEIGHT / _STAND_INS),
+        np.full(len(samples), _OLD_WEIGHT / _SAMPLES),
     ]
     best_old = np.concatenate(
         [np.max(part @ old.T, 1) for part in np.array_split(points, len(points) // 4096 + 1)]
     )
-    best_old = np.maximum(best_old, SHARPNESS * EDGE)[:, None]
+    best_old = np.maximum(best_old, sharpness * EDGE)[:, None]
 
     start = keras.utils.normalize(means - centres.mean(0))
     vectors, optimizer = keras.Variable(start, dtype="float32"), keras.optimizers.Adam(0.005)

@@ -1,148 +1,162 @@
-"""A pretrained sentence encoder, which is used at training time only."""
+"""A pretrained sentence encoder: choosing one, and reading its vocabulary and weights."""
 
+import json
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from keras.utils import normalize
 
 from kdc.errors import KdcError
-from kdc.parallel import side_by_side
+from kdc.layers.tokenizer import RESERVED
+from kdc.routing.cache import VectorCache
+from kdc.routing.transformer import Transformer
+from kdc.splitting import sample
+from kdc.text.words import folded
 
-_TOKENS_A_BATCH = 1024
-_MAX_TOKENS = 64
-_RIDGE = 0.1
-_FILES = ["*.json", "vocab.txt", "sentencepiece.bpe.model", "model.safetensors"]
-_REVISIONS = {"sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_REVISIONS = {
+    ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
+_MODEL_TYPES = ("bert", "xlm-roberta")
+_SPECIAL = re.compile(r"\[\w+]|</?\w+>")
+_FOREIGN_SHARE = 0.15  # Of the texts, from which the multilingual encoder is the better one.
 
 
-@contextmanager
-def cached_encoder(name: str) -> Iterator["PretrainedEncoder"]:
+def choose_encoder(texts: Sequence[str]) -> str:
+    """A text is not English if most of its letters are in words that the English encoder lacks."""
+    english = {piece[1:] for piece in open_encoder(ENGLISH).pieces if piece.isascii() and piece[0] == " "}
+    foreign = []
+    for text in sample(texts, 2_000, 0):
+        words = re.findall(r"[^\W\d_]+", re.sub(r"\S*[@/]\S+", "", text[:1_000]).casefold())
+        unknown = "".join(word for word in words if word not in english)
+        if len("".join(words)) >= 12 or not unknown.isascii():  # Shorter ones may be slang, as `thx` is.
+            foreign.append(2 * len(unknown) > len("".join(words)))
+    return MULTILINGUAL if foreign and np.mean(foreign) >= _FOREIGN_SHARE else ENGLISH
+
+
+def open_encoder(name: str) -> "PretrainedEncoder":
     """The encoder, with all that it has encoded in this process, as in the earlier trials of a search."""
     files = sorted(Path(name).iterdir()) if Path(name).is_dir() else []
-    encoder = _last_encoder(name, *((file.resolve(), file.stat().st_mtime_ns) for file in files))
-    try:
-        yield encoder
-    finally:
-        vars(encoder).pop("_model", None)  # Training needs the memory.
+    return _opened(name, *((file.resolve(), file.stat().st_mtime_ns) for file in files))
 
 
-@lru_cache(maxsize=1)
-def _last_encoder(name: str, *_files: object) -> "PretrainedEncoder":
+@lru_cache(maxsize=2)
+def _opened(name: str, *_files: object) -> "PretrainedEncoder":
     return PretrainedEncoder(name)
 
 
 class PretrainedEncoder:
-    """A BERT-style sentence encoder, from Hugging Face by name or from a folder, run by keras-hub."""
+    """A BERT or XLM-RoBERTa in Hugging Face's format. Its weights are not fetched until they are needed."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._vectors = name, dict[tuple[int, ...], np.ndarray]()
-        self._folder = name if Path(name).is_dir() else _download(name)
-        embedder, _ = self._model
-        self._tokenizer = embedder.preprocessor.tokenizer
+        self.name = name
+        # For each set of pieces that a model has added to the vocabulary.
+        self.caches = defaultdict[tuple[str, ...], VectorCache](VectorCache)
+        try:
+            config = json.loads(self._file("config.json").read_bytes())
+            if (kind := config["model_type"]) not in _MODEL_TYPES:
+                raise KdcError(
+                    f"{name} is a model of type {kind}, and kdc takes {' or '.join(_MODEL_TYPES)}."
+                )
+            self.tokens = self._read_tokens()
+            self.is_sentencepiece = "<s>" in self.tokens
+            self.shape = {
+                "layers": config["num_hidden_layers"],
+                "heads": config["num_attention_heads"],
+                "width": config["hidden_size"],
+                "hidden": config["intermediate_size"],
+                "positions": min(config["max_position_embeddings"] - 2, 130),
+                "runs": self.is_sentencepiece,
+            }
+        except KdcError:
+            raise
+        except (OSError, ValueError, KeyError) as error:
+            raise KdcError(f"kdc cannot load {name} as a sentence encoder: {error!r}") from error
+
+    def _file(self, name: str) -> Path:
+        return Path(self.name, name) if Path(self.name).is_dir() else _download(self.name, name)
+
+    def _read_tokens(self) -> list[str]:
+        try:
+            vocabulary = json.loads(self._file("tokenizer.json").read_bytes())["model"]["vocab"]
+        except (FileNotFoundError, KdcError):
+            return self._file("vocab.txt").read_text("utf-8").split("\n")
+        if isinstance(vocabulary, dict):
+            return sorted(vocabulary, key=vocabulary.__getitem__)
+        return [token for token, _ in vocabulary]
 
     @cached_property
-    def _model(self) -> tuple[Any, Any]:
-        """keras-hub's model, and a function from ids to unit vectors."""
-        import keras_hub
+    def _rows(self) -> dict[str, int]:
+        """Each piece's row in the word vectors. Of tokens that differ in case alone, the lower has it."""
+        rows: dict[str, int] = {}
+        for row, token in enumerate(self.tokens):
+            if self.is_sentencepiece:
+                spelled = token.replace("▁", " ")
+            else:
+                spelled = token[2:] if token.startswith("##") else f" {token}"
+            piece = folded(spelled)
+            # kdc's splitter puts a space before every sign, where SentencePiece has seldom seen one.
+            spaced_sign = (
+                self.is_sentencepiece and len(piece) == 2 and unicodedata.category(piece[1])[0] == "P"
+            )
+            if _SPECIAL.fullmatch(token) or not piece.strip() or (spaced_sign and piece[0] == " "):
+                continue
+            if piece not in rows or spelled == unicodedata.normalize("NFC", piece):
+                rows[piece] = row
+        return rows
 
-        name, folder = self._name, self._folder
-        try:
-            embedder = keras_hub.models.TextEmbedder.from_preset(folder)
-        except (OSError, ValueError, KeyError) as error:
-            problem = str(error).splitlines()[0]
-            raise KdcError(f"keras-hub cannot load {name} as a sentence encoder: {problem}") from error
-
-        @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)], autograph=False)
-        def embed(ids: tf.Tensor) -> tf.Tensor:
-            inputs = {"token_ids": ids, "segment_ids": tf.zeros_like(ids), "padding_mask": tf.ones_like(ids)}
-            return tf.math.l2_normalize(embedder({name: inputs[name] for name in embedder.input}), 1)
-
-        return embedder, embed.get_concrete_function()
-
+    @property
     def pieces(self) -> list[str]:
         """Its vocabulary, commonest first, spelled as kdc spells pieces."""
-        tokens = self._tokenizer.get_vocabulary()
-        if any(token.startswith("▁") for token in tokens):
-            return [token.replace("▁", " ") for token in tokens]
-        return [token[2:] if token.startswith("##") else f" {token}" for token in tokens]
+        return list(self._rows)
 
-    def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """A unit vector for each text, and whether the encoder could really read it."""
-        tokens = self._tokenize(texts)
-        return self._run(tokens), self._readable(texts, tokens)
+    def load_into(self, transformer: Transformer) -> None:
+        """Set the weights of a transformer whose vocabulary begins with `pieces`."""
+        source = self._backbone()
+        table = source.token_embedding.embeddings.numpy()
+        ends = ("<s>", "</s>") if self.is_sentencepiece else ("[CLS]", "[SEP]")
+        vectors = np.zeros(transformer.word_vectors.shape, np.float16)
+        vectors[len(RESERVED) :][: len(self._rows)] = table[list(self._rows.values())]
+        transformer.word_vectors.assign(vectors)
+        transformer.initialize_from(len(RESERVED) + len(self._rows))
+        transformer.boundaries.assign(table[list(map(self.tokens.index, ends))])
 
-    def estimate(self, words: Sequence[str], read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Like `encode`, but it reads only where `read` is true.
+        if hasattr(source, "segment_embedding"):
+            positions = source.position_embedding.position_embeddings + source.segment_embedding.embeddings[0]
+        else:
+            positions = source.embeddings.position_embedding.position_embeddings
+        transformer.positions.assign(positions[: self.shape["positions"]])
+        theirs = [source.embeddings_layer_norm, *source.transformer_layers]
+        for own, layer in zip([transformer.norm, *transformer.blocks], theirs, strict=True):
+            own.set_weights(layer.get_weights())
 
-        The other vectors come from the words' input embeddings, by a linear map that is fitted to those read.
-        """
-        tokens, table = self._tokenize(words), self._model[0].backbone.token_embedding.embeddings.numpy()
-        inputs = normalize(np.stack([table[ids].sum(0) for ids in tokens]))
-        inputs = np.pad(inputs, [(0, 0), (0, 1)], constant_values=1)
-        given, found = inputs[read], self._run(list(compress(tokens, read)))
-        ridge = _RIDGE * np.eye(inputs.shape[1], dtype=np.float32)
-        vectors = normalize(inputs @ np.linalg.solve(given.T @ given + ridge, given.T @ found))
-        vectors[read] = found
-        return vectors, self._readable(words, tokens)
+    def _backbone(self) -> Any:
+        from keras_hub.models import Backbone
 
-    def _run(self, tokens: list[list[int]]) -> np.ndarray:
-        keys = list(map(tuple, tokens))
-        if new := [key for key in dict.fromkeys(keys) if key not in self._vectors]:
-            self._vectors.update(zip(new, self._embed(new), strict=True))
-        return np.stack([self._vectors[key] for key in keys])
-
-    def _embed(self, tokens: list[tuple[int, ...]]) -> np.ndarray:
-        _, embed = self._model
-        lengths = np.array([min(len(ids), _MAX_TOKENS) for ids in tokens])
-        start, end = self._tokenizer.start_token_id, self._tokenizer.end_token_id
-        order, parts = np.argsort(lengths, kind="stable"), list[np.ndarray]()
-        for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):  # So there is no padding.
-            ids = np.array([[start, *tokens[number][:_MAX_TOKENS], end] for number in alike], np.int32)
-            parts += np.array_split(ids, -(-ids.size // _TOKENS_A_BATCH))
-        vectors = list(side_by_side(lambda ids: embed(ids).numpy(), map(tf.constant, parts)))
-        return np.concatenate(vectors)[np.argsort(order)]
-
-    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return self._tokenizer([unicodedata.normalize("NFC", text) for text in texts])
-
-    def _readable(self, texts: Sequence[str], tokens: list[list[int]]) -> np.ndarray:
-        """False where characters were unknown, marks were stripped, or words were spelled out."""
-        readable = np.array([_compact(text, ids) for text, ids in zip(texts, tokens, strict=True)])
-        [[*_, unknown]] = self._tokenize(["\U00013000"])  # No vocabulary has hieroglyphs.
-        readable &= [unknown not in ids for ids in tokens]
-        if bare := {n: stripped for n, text in enumerate(texts) if (stripped := _without_marks(text))}:
-            for number, ids in zip(bare, self._tokenize(list(bare.values())), strict=True):
-                readable[number] &= ids != tokens[number]
-        return readable
+        folder = str(self._file("model.safetensors").parent)
+        try:
+            return Backbone.from_preset(folder, dtype="float32")
+        except Exception as error:  # safetensors has errors of its own.
+            problem = str(error).splitlines()[0]
+            raise KdcError(f"keras-hub cannot load {self.name} as a sentence encoder: {problem}") from error
 
 
-def _compact(text: str, ids: list[int]) -> bool:
-    return text.isascii() or 0 < len(ids) <= 1 + len(text) / 2
-
-
-def _without_marks(text: str) -> str | None:
-    """None if the text has no non-spacing marks."""
-    letters = unicodedata.normalize("NFD", text)
-    bare = "".join(letter for letter in letters if unicodedata.category(letter) != "Mn")
-    return None if bare == letters else bare
-
-
-def _download(name: str) -> str:
-    from huggingface_hub import snapshot_download
+def _download(name: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
 
     try:
         repository = name.removeprefix("hf://")
-        return snapshot_download(repository, revision=_REVISIONS.get(repository), allow_patterns=_FILES)
+        return Path(hf_hub_download(repository, file, revision=_REVISIONS.get(repository)))
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         raise KdcError(
-            f"The sentence encoder {name} is neither a folder nor cached, and could not be downloaded "
-            f"({type(error).__name__}). Connect to the network, give a folder, or train with "
+            f"The sentence encoder {name} is neither a folder nor cached, and its {file} could not be "
+            f"downloaded ({type(error).__name__}). Connect to the network, give a folder, or train with "
             "`--pretrained none` (in Python, `pretrained=None`)."
         ) from error

@@ -1,20 +1,22 @@
 """A router's vocabulary, and what is known of its words and texts before any gradient step."""
 
-from collections import Counter
+import re
+from collections.abc import Sequence
 from itertools import compress
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from keras.utils import normalize
 
 from kdc.layers.tokenizer import RESERVED
-from kdc.routing.initialization.pretrained import cached_encoder
+from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.initialization.statistics import MOST_TEXTS, Statistics
 from kdc.routing.initialization.vectors import read_vectors
 from kdc.routing.settings import RouterSettings
 from kdc.splitting import sample
-from kdc.text.vocabulary import WordCounts, count_words, learn_pieces
+from kdc.text.noise import ACCENTS
+from kdc.text.vocabulary import WordCounts, learn_pieces
 
 MAX_CHARACTERS = 1_000_000  # Of the texts that the pretrained encoder reads.
 _AXIS_SAMPLE = 2_000  # Enough texts where they only help to choose the axes.
@@ -23,9 +25,9 @@ _READ_ONE_IN = 20  # Of the pieces that the training data lacks, where the other
 
 class Vocabulary(NamedTuple):
     pieces: list[str]
-    words: Counter[str]  # Of the training texts.
     vectors: dict[str, np.ndarray]  # Of the pieces that do not start at random.
     text_vectors: dict[str, np.ndarray]  # The pretrained encoder's unit vectors for a sample of the texts.
+    axes: np.ndarray  # They project that encoder's vectors to the width of the word vectors.
 
     @property
     def vectors_by_id(self) -> dict[int, np.ndarray]:
@@ -36,23 +38,38 @@ class Vocabulary(NamedTuple):
         }
 
 
-def build_vocabulary(
-    statistics: Statistics, settings: RouterSettings, vectors: str | PathLike[str] | None
-) -> Vocabulary:
+def training_texts(statistics: Statistics, settings: RouterSettings) -> dict[str, int]:
+    """A shuffled sample of the texts and the earlier turns that are read, with their sources."""
     parts = (statistics.texts, statistics.turns if settings.history_turns else {})
-    texts = dict(pair for each in parts for pair in sample(sorted(each.items()), MOST_TEXTS, settings.seed))
-    words = count_words(texts.items())
-    if vectors is None and settings.pretrained is not None:
-        with cached_encoder(settings.pretrained) as encoder:
-            return _from_encoder(list(texts), words, settings, encoder)
+    return dict(pair for each in parts for pair in sample(sorted(each.items()), MOST_TEXTS, settings.seed))
+
+
+def missing_characters(words: WordCounts, pieces: Sequence[str]) -> list[str]:
+    """Those of these words that a pretrained vocabulary lacks. It does without accents that it lacks."""
+    known, characters = set(pieces), learn_pieces(words, 0)
+    missing = {piece.strip() for piece in characters if piece not in known} - known
+    return sorted(piece for piece in missing if not re.fullmatch(ACCENTS, piece))
+
+
+def build_vocabulary(
+    texts: list[str],
+    words: WordCounts,
+    settings: RouterSettings,
+    encoder: TextEncoder | None,
+    vectors: str | PathLike[str] | None,
+) -> Vocabulary:
+    """For a model that has its own word vectors."""
+    if encoder is not None:
+        return _from_encoder(texts, words, settings, encoder)
     known = {} if vectors is None else read_vectors(vectors, set(filter(words.is_shared, words.counts)))
-    return Vocabulary(
-        list(dict.fromkeys([*learn_pieces(words, settings.vocabulary), *known])), words.counts, known, {}
-    )
+    pieces = list(dict.fromkeys([*learn_pieces(words, settings.vocabulary), *known]))
+    return Vocabulary(pieces, known, {}, np.eye(0))
 
 
-def _from_encoder(texts: list[str], words: WordCounts, settings: RouterSettings, encoder: Any) -> Vocabulary:
-    pieces = _joint_pieces(words, encoder.pieces(), settings.vocabulary)
+def _from_encoder(
+    texts: list[str], words: WordCounts, settings: RouterSettings, encoder: TextEncoder
+) -> Vocabulary:
+    pieces = _joint_pieces(words, encoder.tokenizer.pieces, settings.vocabulary)
     texts = texts[: settings.encoded_texts][: None if settings.embedding_weight else _AXIS_SAMPLE]
     texts = texts[: np.searchsorted(np.cumsum([min(len(text), 300) for text in texts]), MAX_CHARACTERS)]
     sentences, readable = encoder.encode(texts)
@@ -63,16 +80,17 @@ def _from_encoder(texts: list[str], words: WordCounts, settings: RouterSettings,
     else:
         vectors, legible = encoder.encode(spellings)
     vectors -= vectors.mean(0)
-    sentences -= sentences.sum(0) / (len(texts) + 100)  # A few texts say little of the mean.
+    if not settings.prototypes:  # Which need the encoder's own cosines.
+        sentences -= sentences.sum(0) / (len(texts) + 100)  # A few texts say little of the mean.
     axes = _main_axes(
         vectors.T @ vectors / len(vectors) + sentences.T @ sentences / len(sentences), settings.word_width
     )
     # What the encoder cannot read is learnt from scratch.
     return Vocabulary(
         pieces,
-        words.counts,
         dict(compress(zip(pieces, normalize(vectors @ axes), strict=True), legible)),
         dict(compress(zip(texts, normalize(sentences @ axes), strict=True), readable)),
+        axes,
     )
 
 

@@ -1,0 +1,129 @@
+"""What a router works out from its trained weights: prototypes, small talk, temperature and threshold."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from kdc.records import Utterance
+from kdc.routing.cache import VectorCache
+from kdc.routing.calibration import (
+    MOST_THRESHOLD,
+    CalibrationData,
+    best_threshold,
+    carry_threshold,
+    fit_temperature,
+    fit_threshold,
+)
+from kdc.routing.parts import SMALL_TALK, SMALL_TALK_SCOPE
+
+log = logging.getLogger(__name__)
+
+_MOST_ROWS = 60_000  # Of the training data, that prototypes are found from.
+_COST = 0.01
+# A dev set is seldom live traffic. It has to show much before it moves a threshold on prototypes.
+_DEV_ROWS, _DEV_COST = 100, 0.1
+_DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_THRESHOLD = 20, 0.15, 0.65
+
+
+class Finalizer:
+    """It is made before `fit` changes any weight, and called at the end and for each checkpoint."""
+
+    def __init__(
+        self, model: Any, train: tf.data.Dataset, dev: tf.data.Dataset | None, fine_tuning: bool
+    ) -> None:
+        self.model, self.dev, self.threshold = model, dev, model.threshold
+        prototypes = model.backbone.prototypes
+        if prototypes or model.settings.transformer_shape:
+            self.train = train.take(_MOST_ROWS // model.settings.batch_size).cache()
+            for _ in self.train:  # Read now, so that a checkpoint does not change how epochs are shuffled.
+                pass
+        if model.settings.transformer_shape:
+            self._prepare_cache()
+        self.old_prototypes = prototypes.vectors.numpy() if prototypes and fine_tuning else None
+        calibrated = fine_tuning and abs(self.threshold - model.settings.default_threshold) > 1e-6
+        self.before = model.infer(dev).data if calibrated and dev is not None else None
+        if dev is None and not (prototypes or fine_tuning):
+            log.warning("There is no dev set to fit rejection on: `model.calibrate(dev)` is still to do.")
+
+    def _prepare_cache(self) -> None:
+        model, encoder = self.model, self.model.backbone.encoder
+        if encoder.trainable or model.settings.transformer_rate:
+            model.preprocessor.cache = VectorCache()
+            return
+        for batches, split in ((self.train, False), (self.dev, True)):
+            if batches is not None:
+                ids = (x["token_ids"].numpy() for x, _ in model.inference.preprocess(batches, split))
+                model.preprocessor.cache.fill(encoder, ids)
+
+    def __call__(self) -> None:
+        model = self.model
+        if model.backbone.prototypes:
+            self._store_prototypes()
+        elif model.examples:
+            self._store_centres(
+                model.infer(model.examples.rows, split=False).utterances, model.examples.labels
+            )
+        mark_small_talk(model)
+        if self.dev is None:
+            return
+        data = model.infer(self.dev).data
+        if self.before is not None:
+            model.threshold = carry_threshold(self.threshold, self.before, data)
+            return
+        set_temperature(model, data)
+        default = model.settings.default_threshold
+        if not model.backbone.prototypes:
+            model.threshold = fit_threshold(data, _COST, None, default)
+        elif data.outside.sum() >= _DEV_OUTSIDE_ROWS:
+            model.threshold = min(best_threshold(data, default, _DEV_OUTSIDE_SHARE), _DEV_MOST_THRESHOLD)
+        elif (~data.outside).sum() >= _DEV_ROWS:
+            model.threshold = fit_threshold(data, _DEV_COST, None, default, most=default)
+
+    def _store_prototypes(self) -> None:
+        model, prototypes = self.model, self.model.backbone.prototypes
+        found = [model.infer(self.train, split=False)]
+        if (
+            model.examples
+            and (absent := np.flatnonzero(~np.isin(model.examples.labels, found[0].labels))).size
+        ):
+            found.append(model.infer([model.examples.rows[int(n)] for n in absent], split=False))
+        utterances, labels = (
+            np.concatenate(parts) for parts in zip(*(each[1:3] for each in found), strict=True)
+        )
+        if self.old_prototypes is not None:
+            prototypes.vectors.assign(self.old_prototypes)
+        prototypes.store(utterances, labels, extend=self.old_prototypes is not None)
+        if self.old_prototypes is None:
+            self._store_centres(utterances, labels)
+
+    def _store_centres(self, utterances: np.ndarray, labels: np.ndarray) -> None:
+        """Keep the mean of each domain's unit utterance vectors, which `add` needs."""
+        head = self.model.backbone.head
+        head.centres.assign(tf.math.unsorted_segment_mean(utterances, labels, head.domains))
+
+
+def mark_small_talk(model: Any) -> None:
+    if model.backbone.parts:
+        found = model.infer([Utterance(text, "oos") for text in SMALL_TALK], split=False)
+        model.backbone.parts.mark(found.best[found.data.in_scope >= SMALL_TALK_SCOPE])
+
+
+def set_temperature(model: Any, data: CalibrationData) -> None:
+    if not np.isfinite(data.rank).any():
+        log.warning("No dev row has a label that the model knows, so scores could not be calibrated.")
+    elif model.settings.head == "matching":  # The paper's sigmoid scores stay as they are.
+        model.backbone.temperature.assign(fit_temperature(data))
+
+
+def choose_threshold(
+    model: Any, data: CalibrationData, cost: float | None, false_acceptance: float | None
+) -> float:
+    """See `DomainClassifier.calibrate`."""
+    default = model.settings.default_threshold
+    if cost is not None or false_acceptance is not None:
+        return fit_threshold(data, cost or 0.0, false_acceptance, default)
+    if data.outside.any() and not data.outside.all():
+        return best_threshold(data, model.threshold)
+    return fit_threshold(data, _COST, None, default, default if model.backbone.prototypes else MOST_THRESHOLD)

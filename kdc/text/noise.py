@@ -1,0 +1,117 @@
+"""Removing what says nothing of a request's meaning, and correcting typos, in core TensorFlow ops."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import tensorflow as tf
+
+from kdc.ops.sequences import Sequences
+from kdc.text.words import lookup_table
+
+ACCENTS = "[\u0300-\u036f]"  # Those of Latin, Greek and Cyrillic letters, once they are decomposed.
+
+_MARKUP = "|".join(
+    [
+        r"<([@#!]|https?:|mailto:)[^<>]*>",  # Slack's and Discord's mentions and links.
+        r"(^|\s)@[\w.-]+",
+        r"\b(?i:https?://|www\.)\S+",
+        r"\B(:[a-z][\w+-]+:)+\B",  # Emoji by name.
+    ]
+)
+_SKIN_TONES = "[\U0001f3fb-\U0001f3ff]"
+_PUNCTUATION, _ALPHANUMERIC = string.punctuation + " ", string.ascii_letters + string.digits
+_LONE_CHARACTER = re.compile(r"[\W_]*[^\W_]?[\W_]*")
+_CORRECTABLE = " [a-z]{4,30}"
+_NO_WORD = 2**30  # A rank below every word's.
+
+
+def meaningful_signs(texts: Iterable[str]) -> str:
+    """The emoji that stand among words in these texts, and the characters that are a text on their own."""
+    signs = set[str]()
+    for text in texts:
+        if not text.isascii():
+            if any(map(str.isalnum, text)):
+                signs.update(sign for sign in text if unicodedata.category(sign) == "So")
+        elif _LONE_CHARACTER.fullmatch(text):
+            signs.update([sign for sign in text.lower() if sign.isalnum()] or text)
+    return "".join(sorted(signs - set(string.whitespace)))
+
+
+class NoiseFilter:
+    """Removes mentions, links and emoji from texts that have words, and empties a text such as `a` or `?`.
+
+    Args:
+        signs: Those that stay, from `meaningful_signs`.
+    """
+
+    def __init__(self, signs: str) -> None:
+        emoji = "".join(sign for sign in signs if not sign.isascii())
+        self.noise = rf"{_MARKUP}|[^\P{{So}}{emoji}]|{_SKIN_TONES}"
+        marks, letters = (
+            "".join(rf"\x{ord(sign):02x}" for sign in f"\n{group}" if sign.lower() not in signs)
+            for group in (_PUNCTUATION, _ALPHANUMERIC)
+        )
+        self.lone = f"^[{marks}]*[{letters}]?[{marks}]*$"
+
+    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
+        texts = tf.strings.regex_replace(texts, self.lone, "")
+        filtered = tf.strings.regex_replace(texts, self.noise, " ")
+        return tf.where(tf.strings.regex_full_match(filtered, r"[^\pL\pN]*"), texts, filtered)
+
+
+class SpellingCorrector(tf.Module):
+    """Replaces a word that the vocabulary lacks with a known word that is one typo away, or with two.
+
+    Two words are one typo apart if they become equal when each loses at most one letter. That covers a
+    letter that is missing, extra, wrong or swapped with its neighbour.
+
+    Args:
+        words: The known words, commonest first, each after a space. The commonest that fits is chosen.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__()
+        ranks = {word: rank for rank, word in enumerate(words)}
+        near: dict[str, int] = {}
+        for word, rank in ranks.items():
+            for key in (word, *(word[:at] + word[at + 1 :] for at in range(1, len(word)) if len(word) > 4)):
+                near.setdefault(key, rank)
+        self.__dict__["words"] = list(words)  # Untracked.
+        self.ranks = lookup_table([" ", *ranks], [_NO_WORD, *ranks.values()], _NO_WORD)
+        self.near = lookup_table([" ", *near], [_NO_WORD, *near.values()], _NO_WORD)
+
+    def __call__(self, words: Sequences, in_vocabulary: tf.Tensor) -> Sequences:
+        unknown = ~in_vocabulary & tf.equal(self.ranks.lookup(words.values), _NO_WORD)
+        suspects = tf.where(unknown & tf.strings.regex_full_match(words.values, _CORRECTABLE))
+
+        def corrected() -> Sequences:
+            found = self._correct(tf.gather_nd(words.values, suspects))
+            parts = Sequences.split(tf.tensor_scatter_nd_update(words.values, suspects, found))
+            return Sequences.from_rows(parts.values, tf.gather(words.rows, parts.rows), words.size)
+
+        return tf.cond(tf.size(suspects) > 0, corrected, lambda: words)
+
+    def _correct(self, words: tf.Tensor) -> tf.Tensor:
+        """Each word's correction, with a line break between two words."""
+        lengths = tf.strings.length(words)
+        of, at = tf.unstack(tf.cast(tf.where(tf.sequence_mask(lengths)), tf.int32), 2, axis=1)
+        spelling, at = tf.gather(words, of), at + 1
+        head, rest = _split_at(spelling, at)
+        shortened = head + _split_at(rest, tf.minimum(tf.strings.length(rest), 1))[1]
+        nearest = tf.math.unsorted_segment_min(self.near.lookup(shortened), of, tf.size(words))
+
+        rarer = tf.maximum(self.ranks.lookup(head), self.ranks.lookup(" " + rest))
+        cuts = tf.math.unsorted_segment_min(
+            tf.cast(rarer, tf.int64) * 64 + tf.cast(at, tf.int64), of, tf.size(words)
+        )
+        pair = tf.strings.join(_split_at(words, tf.cast(cuts % 64, tf.int32)), "\n ")
+        single = tf.gather([*self.words, ""], tf.minimum(nearest, len(self.words)))
+        return tf.where(nearest < _NO_WORD, single, tf.where(cuts // 64 < _NO_WORD, pair, words))
+
+
+def _split_at(words: tf.Tensor, at: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    return tf.strings.substr(words, tf.zeros_like(at), at), tf.strings.substr(
+        words, at, tf.strings.length(words)
+    )
