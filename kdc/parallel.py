@@ -35,15 +35,18 @@ def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         yield from (future.result() for future in begun)
 
 
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Lists of up to `size` items. Those before a bad one come before its error."""
+def batches(
+    items: Iterable[Item], size: int, weigh: Callable[[Item], int] = lambda _: 1
+) -> Iterator[list[Item]]:
+    """Lists of `size` items, or of fewer that weigh as much. Those before a bad one come before its error."""
     batch: list[Item] = []
+    weight = 0
     try:
         for item in items:
             batch.append(item)
-            if len(batch) == size:
+            if (weight := weight + weigh(item)) >= size:
                 yield batch
-                batch = []
+                batch, weight = [], 0
     except KdcError:
         if batch:
             yield batch

@@ -1,7 +1,7 @@
 """Logging how far a long step has come."""
 
 import logging
-import time
+from time import monotonic
 
 log = logging.getLogger(__name__)
 
@@ -13,11 +13,11 @@ class Progress:
 
     def __init__(self, step: str, total: int, done: int = 0) -> None:
         self.step, self.total, self.done = step, total, done
-        self.logged = time.monotonic()
+        self.logged = monotonic()
         self.first: tuple[float, int] | None = None  # The first units also pay for tracing, so give no rate.
 
     def advance(self, units: int = 1) -> None:
-        self.done, now = self.done + units, time.monotonic()
+        self.done, now = self.done + units, monotonic()
         if self.first is None:
             self.first = now, self.done
         elif now - self.logged >= _INTERVAL and self.first[1] < self.done < self.total:

@@ -16,6 +16,7 @@ TOKENS = [
     "rain",
     "drizzle",
     "cab",
+    *("thanks", "weather", "today", "now", "play", "jazz", "!", "."),
     *LETTERS,
     *(f"##{c}" for c in LETTERS),
 ]

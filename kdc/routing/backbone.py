@@ -93,7 +93,7 @@ class RouterBackbone(Backbone):
             # The encoder corrects a bag of word vectors, which means something from the first step.
             correction = self.correction(dropout(texts, self.settings.dropout, correction_seed))
             texts = Sequences.from_padded(token_ids).bags(embeddings) + correction
-        chosen = self._choose_part(texts, inputs) if self.parts and "parts" in inputs else inputs["text"]
+        chosen = self._choose_part(texts, inputs)
         utterance = tf.gather(texts, chosen)
         weights = utterance[:, :0]
         if self.history is not None:
@@ -106,11 +106,14 @@ class RouterBackbone(Backbone):
         )
 
     def _choose_part(self, texts: tf.Tensor, inputs: Outputs) -> tf.Tensor:
+        if (selector := self.parts) is None or "parts" not in inputs:
+            return inputs["text"]
+
         def choose() -> tf.Tensor:
             match = self.head.match(texts)
             in_scope = self.in_scope({"match": match, "utterance": texts, "legible": inputs["legible"]})
             threshold = tf.convert_to_tensor(self.threshold)
-            return self.parts(inputs["text"], inputs["parts"], tf.argmax(match, 1), in_scope, threshold)
+            return selector(inputs["text"], inputs["parts"], tf.argmax(match, 1), in_scope, threshold)
 
         return tf.cond(tf.size(inputs["parts"]) > 0, choose, lambda: inputs["text"])
 

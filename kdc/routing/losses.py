@@ -74,7 +74,12 @@ def cluster_loss(head: MatchingHead) -> Tensor:
 def head_loss(head: Any, outputs: Outputs, label: Tensor) -> tuple[Tensor, Tensor]:
     """A head's main loss, as the part that `compile` may replace and the rest."""
     if isinstance(head, MatchingHead):
-        return choice_loss(outputs["logits"], label), scope_loss(outputs["match"], label)
+        scope = scope_loss(outputs["match"], label)
+        if (
+            head.settings.prototypes
+        ):  # They decide what is accepted, and raising a match only blurs the choice.
+            scope = tf.where(label == NO_DOMAIN, scope, 0.0)
+        return choice_loss(outputs["logits"], label), scope
     return main_loss(outputs["logits"], label), 0.0
 
 

@@ -14,6 +14,7 @@ SMALL_TALK = (
 )
 SMALL_TALK_SCOPE = 0.7  # The `in_scope` with which it has to take it.
 _MARGIN = 0.1  # Of `in_scope`, by which a part has to beat the whole.
+_ACCEPTED_MARGIN = 0.2  # More, where the whole is in scope too.
 
 
 class PartSelector(Block):
@@ -32,8 +33,9 @@ class PartSelector(Block):
     ) -> tf.Tensor:
         """The text to route for each row. `domain` and `in_scope` have an entry for each text."""
         small_talk = tf.gather(self.small_talk.value, domain) > 0
-        as_whole = tf.where(small_talk, tf.minimum(in_scope, threshold), in_scope)
-        as_part = tf.where(small_talk, -1.0, in_scope - _MARGIN)
+        accepted = tf.where(in_scope > threshold, _ACCEPTED_MARGIN, 0.0)
+        as_whole = tf.where(small_talk, tf.minimum(in_scope, threshold), in_scope + accepted)
+        as_part = tf.where(small_talk | (in_scope <= threshold), -1.0, in_scope - _MARGIN)
         scores = tf.where(parts >= 0, tf.gather(as_part, tf.maximum(parts, 0)), -1.0)
         best = tf.argmax(tf.concat([tf.gather(as_whole, whole)[:, None], scores], 1), 1)
         return tf.gather(tf.concat([whole[:, None], parts], 1), best, batch_dims=1)

@@ -12,6 +12,7 @@ from kdc.serving.predictor import Predictor, joined
 
 SERVED_TOP = 5
 _BATCH = 256
+_ROW = 512  # Characters of a text that count as one more row, as all of it is read.
 _OUTPUTS = ("domain", "score", "in_scope", "domains", "scores", "attention", "history_attention")
 
 
@@ -59,7 +60,7 @@ class RouterPredictor(Predictor):
             features = features_of(batch, ("enabled", "history"), self._turns)
             return batch, function(*features.values(), top, only_enabled)
 
-        for batch, outputs in side_by_side(ask, batches(rows, _BATCH)):
+        for batch, outputs in side_by_side(ask, batches(rows, _BATCH, lambda row: 1 + len(row.text) // _ROW)):
             columns = (outputs[name].tolist() for name in _OUTPUTS if name in outputs)
             yield from map(self._route_of, batch, *columns)
 

@@ -242,7 +242,7 @@ class RouterPreprocessor(Preprocessor):
 
     def _parts(self, texts: tf.Tensor) -> Sequences:
         long = has_parts(texts) & (tf.strings.length(texts, unit="UTF8_CHAR") > self.settings.split_above)
-        none = Sequences(texts[:0], *[tf.zeros([0], tf.int32)] * 2, tf.zeros_like(texts, tf.int32))
+        none = Sequences.from_rows(texts[:0], tf.zeros([0], tf.int32), tf.size(texts))
         return tf.cond(tf.reduce_any(long), lambda: find_parts(tf.where(long, texts, "")), lambda: none)
 
     def _tokenize(self, texts: tf.Tensor) -> Sequences:

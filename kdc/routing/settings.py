@@ -105,7 +105,7 @@ RECIPES = {
         encoded_texts=_ENOUGH_ROWS,
         batch_size=128,
     ),
-    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000, default_threshold=0.55),
+    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000, default_threshold=0.6),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",

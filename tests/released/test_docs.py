@@ -45,7 +45,9 @@ def commands(page):
 @pytest.fixture
 def files(tmp_path, monkeypatch, utterances, conversations, chats, tiny_encoder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kdc.routing.initialization.pretrained._download", lambda _: tiny_encoder)
+    monkeypatch.setattr(
+        "kdc.routing.initialization.pretrained._download", lambda _, file: Path(tiny_encoder, file)
+    )
     rows = [replace(row, group=None) for row in utterances[0][:16]]
 
     def write(name, records):

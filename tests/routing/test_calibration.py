@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import softmax
 
 from kdc.errors import KdcError
-from kdc.routing.calibration import CalibrationData, carry_threshold, fit_temperature, fit_threshold
+from kdc.routing.calibration import (
+    CalibrationData,
+    best_threshold,
+    carry_threshold,
+    fit_temperature,
+    fit_threshold,
+)
 
 
 def data(inside, outside=(), wrong=()):
@@ -53,3 +61,18 @@ def test_a_carried_threshold_rejects_as_many_rows_as_before():
     before, after = data([0.2, 0.6, 0.8]), data([0.4, 0.7, 0.9])
     assert [carry_threshold(old, before, after) for old in (0.1, 0.7)] == pytest.approx([0.2, 0.8])
     assert carry_threshold(0.65, before, before) == pytest.approx(0.65)
+
+
+def test_the_best_threshold_lies_in_the_gap_and_follows_the_traffic():
+    assert 0.65 < best_threshold(data([0.8] * 50, outside=[0.6] * 50), 0.5) < 0.75
+    mixed = data([0.9] * 196 + [0.6] * 4, outside=[0.62] * 2)
+    assert best_threshold(mixed, 0.5) < 0.6
+    assert 0.62 < best_threshold(mixed, 0.5, least_outside=0.15) < 0.9
+
+
+@given(*[st.lists(st.floats(0, 1), min_size=1)] * 2, st.floats(0, 1))
+def test_the_best_threshold_never_handles_fewer_rows(inside, outside, current):
+    def handled(threshold):
+        return sum(each > threshold for each in inside) + sum(each <= threshold for each in outside)
+
+    assert handled(best_threshold(data(inside, outside), current)) >= handled(current)

@@ -164,17 +164,13 @@ def test_a_backbone_is_reused_and_saved_in_a_model_of_the_users(fixed, tmp_path)
 def test_a_search_runs_the_pretrained_encoder_once(tiny_encoder, tmp_path, monkeypatch):
     import keras_tuner
 
-    from kdc.routing.initialization.pretrained import PretrainedEncoder
-
     def build(options):
         built.append(len(runs))
-        width = options.Choice("word_width", [8, 16])
-        return kdc.DomainClassifier.from_examples(
-            ROWS, pretrained=tiny_encoder, encoder="sum", word_width=width, adversarial=0.0
-        )
+        rate = options.Choice("learning_rate", [0.003, 0.001])
+        return kdc.DomainClassifier.from_examples(ROWS, "quick", pretrained=tiny_encoder, learning_rate=rate)
 
-    runs, built, real = [], [], PretrainedEncoder._embed
-    monkeypatch.setattr(PretrainedEncoder, "_embed", lambda *args: runs.append(1) or real(*args))
+    runs, built = [], []
+    monkeypatch.setattr("kdc.routing.cache.Progress.advance", lambda *_: runs.append(1))  # Once a batch.
     tuner = keras_tuner.GridSearch(build, keras_tuner.Objective("val_top1", "max"), directory=tmp_path)
     tuner.search(TEXTS, LABELS, validation_data=(TEXTS, LABELS), epochs=2, verbose=0)
     assert [trial.status for trial in tuner.oracle.trials.values()] == ["COMPLETED"] * 2

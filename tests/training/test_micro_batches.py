@@ -11,7 +11,9 @@ SEED = [1, 2]
 def summed(differentiate, rows):
     def run():
         seed = tf.constant(SEED, tf.int64)
-        return in_micro_batches(differentiate, tf.constant(rows), seed, ["loss", "wer"], [tf.ones([])] * 2)
+        return in_micro_batches(
+            differentiate, lambda half: tf.constant(rows)[half::2], seed, ["loss", "wer"], [tf.ones([])] * 2
+        )
 
     return tf.function(run, autograph=False)()
 

@@ -102,7 +102,7 @@ def build_router(
         model.examples = weights.initialize_head(model, rows, statistics, weights.bag_encoder(model))
     if encoder and settings.synthetic_texts:
         count = min(settings.synthetic_texts, 100 * len(texts))
-        ids = distillation.make_up_texts(model.preprocessor, model.backbone, list(texts), count)
+        ids = distillation.make_up_texts(encoder, model.preprocessor, list(texts), count)
         targets = distillation.teacher_vectors(encoder, model.preprocessor, ids) @ vocabulary.axes
         model.preprocessor.set_synthetic_texts(ids, normalize(targets), len(rows))
         if teacher.domains == model.domains:

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
-from keras.utils import normalize
 
 from kdc.layers.tokenizer import RESERVED
 from kdc.ops.sequences import Sequences
-from kdc.routing.backbone import RouterBackbone
 from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.preprocessor import RouterPreprocessor
 from kdc.splitting import sample
@@ -21,7 +19,7 @@ _OFF_TOPIC = 0.1  # The share of the texts in which most pieces are random, as i
 
 
 def make_up_texts(
-    preprocessor: RouterPreprocessor, backbone: RouterBackbone, texts: Sequence[str], count: int
+    teacher: TextEncoder, preprocessor: RouterPreprocessor, texts: Sequence[str], count: int
 ) -> np.ndarray:
     """The pieces of texts that each join the start of a training text to the end of another, with noise."""
     random = np.random.default_rng(preprocessor.settings.seed)
@@ -34,7 +32,7 @@ def make_up_texts(
     ]
 
     words = len(RESERVED) + np.flatnonzero([piece[0] == " " for piece in preprocessor.tokenizer.pieces])
-    vectors = normalize(backbone.encoder.word_vectors.numpy())
+    vectors = teacher.input_vectors([*[""] * len(RESERVED), *preprocessor.tokenizer.pieces])
     used, which = np.unique(made, return_inverse=True)
     count_near = min(_NEIGHBOURS, len(words) - 1)
     nearest = np.concatenate(

@@ -38,14 +38,18 @@ class TextEncoder(NamedTuple):
 
         The other vectors come from the words' input embeddings, by a linear map that is fitted to those read.
         """
-        (ids, readable), table = self._tokenize(words), self.transformer.word_vectors.numpy()
-        inputs = normalize(np.stack([table[own[own > 0]].sum(0, np.float32) for own in ids]))
-        inputs = np.pad(inputs, [(0, 0), (0, 1)], constant_values=1)
+        ids, readable = self._tokenize(words)
+        inputs = np.pad(self.input_vectors(words), [(0, 0), (0, 1)], constant_values=1)
         given, found = inputs[read], self._run(ids[read])
         ridge = _RIDGE * np.eye(inputs.shape[1], dtype=np.float32)
         vectors = normalize(inputs @ np.linalg.solve(given.T @ given + ridge, given.T @ found))
         vectors[read] = found
         return vectors, readable
+
+    def input_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """The sum of each word's input embeddings, at length one."""
+        table = self.transformer.word_vectors.numpy()
+        return normalize(np.stack([table[ids[ids > 0]].sum(0, np.float32) for ids in self._tokenize(words)[0]]))
 
     def _run(self, ids: np.ndarray) -> np.ndarray:
         return normalize(self.cache.encode(self.transformer, ids))
