@@ -151,7 +151,7 @@ def choose_settings(
         rows = max(min(rows, settings.epoch_rows or rows), 1)
         epochs, batch_size = min(22_000 * rows**-0.75, 40), max(rows // 64, 16)
         if settings.encoder == TRANSFORMER:
-            epochs, batch_size = min(75 * rows**-0.35, 20), max(rows // 128, 16 if rows < 500 else 32)
+            epochs, batch_size = min(75 * rows**-0.35, 20), max(rows // 128, 16 if rows < 250 else 32)
             epochs = epochs if settings.transformer_rate else min(epochs, 2)
         sized = {
             "batch_size": min(batch_size, settings.batch_size),

@@ -1,5 +1,7 @@
 """Cutting a text into the parts that might each be a request on their own."""
 
+from itertools import product
+
 import tensorflow as tf
 
 from kdc.ops.sequences import Sequences
@@ -7,8 +9,9 @@ from kdc.ops.sequences import Sequences
 _SENTENCE_END = r"[.!?…;؟।]+[\s]|[。！？]+"
 _CLAUSE_END = r"[,:،]\s|[，、]|\s[-–—]+\s"
 _STRIDE = r"(\S{1,24}\s+|\S{24}){6}"  # Six words. A script without spaces counts 24 characters as one.
-_LEAST_STRIDES = 4  # Of a clause that is read in windows.
-_CUTTABLE = rf"(?s).*(({_SENTENCE_END}|{_CLAUSE_END}|\n).|({_STRIDE}){{{_LEAST_STRIDES - 1}}}).*"
+_LONG = rf"(?s).*({_STRIDE}){{3}}.*"
+_ENDS = (4, 8)  # Words. A request mostly stands first or last.
+_CUTTABLE = rf"{_LONG}|.*({_SENTENCE_END}|{_CLAUSE_END}|\n).+"
 
 
 def has_parts(texts: tf.Tensor) -> tf.Tensor:
@@ -16,22 +19,25 @@ def has_parts(texts: tf.Tensor) -> tf.Tensor:
 
 
 def find_parts(texts: tf.Tensor) -> Sequences:
-    """Each text's sentences and clauses, and overlapping windows of twelve words from its long clauses."""
-    whole = Sequences.from_rows(texts, tf.range(tf.size(texts)), tf.size(texts))
-    sentences = _cut(whole, _SENTENCE_END)
+    """Each text's sentences and clauses, and of a long clause also its ends and windows of twelve words."""
+    sentences = _cut(Sequences.from_rows(texts, tf.range(tf.size(texts)), tf.size(texts)), _SENTENCE_END)
     clauses = _cut(sentences, _CLAUSE_END)
-    strides = Sequences.split(tf.strings.regex_replace(clauses.values, _STRIDE, "\\0\n"))
-    seconds = tf.where((strides.places > 0) & (tf.gather(strides.lengths, strides.rows) >= _LEAST_STRIDES))[
-        :, 0
-    ]
-    windows = tf.gather(strides.values, seconds - 1) + tf.gather(strides.values, seconds)
+    long = clauses.keep(tf.strings.regex_full_match(clauses.values, _LONG))
+    strides = Sequences.split(tf.strings.regex_replace(long.values, _STRIDE, "\\0\n"))
+    later = tf.where(strides.places > 0)[:, 0]
+    windows = tf.gather(strides.values, later - 1) + tf.gather(strides.values, later)
+    found = [sentences[:2], clauses[:2], (windows, tf.gather(long.rows, tf.gather(strides.rows, later)))]
 
-    values = tf.strings.strip(tf.concat([sentences.values, clauses.values, windows], 0))
-    rows = tf.concat(
-        [sentences.rows, clauses.rows, tf.gather(clauses.rows, tf.gather(strides.rows, seconds))], 0
-    )
+    words = Sequences.split(tf.strings.regex_replace(tf.strings.strip(long.values), r"\s+", " \n"))
+    for places, count in product((words.places, words.places_from_end), _ENDS):
+        end = words.keep(places < count)
+        found.append((tf.strings.unsorted_segment_join(end.values, end.rows, end.size), long.rows))
+
+    values, rows = (tf.concat(each, 0) for each in zip(*found, strict=True))
     order = tf.math.top_k(-rows, tf.size(rows)).indices  # A stable sort.
-    parts = Sequences.from_rows(tf.gather(values, order), tf.gather(rows, order), whole.size)
+    parts = Sequences.from_rows(
+        tf.strings.strip(tf.gather(values, order)), tf.gather(rows, order), tf.size(texts)
+    )
     return parts.keep(tf.strings.regex_full_match(parts.values, r"(?s).*\pL\pM*\pL.*"))
 
 

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import os
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from hashlib import blake2b
@@ -22,6 +24,7 @@ from kdc.training.strategy import from_chief, is_chief
 log = logging.getLogger(__name__)
 
 _STATE = "state.npz"
+_LARGE, _PAUSE = 2**27, 90.0  # A state of so many bytes is written at most once in so many seconds.
 
 
 class DataSummary(NamedTuple):
@@ -82,6 +85,7 @@ class Resume(keras.callbacks.Callback):
         self.path = local_path(folder) / _STATE
         self.keep = keep
         self.extra = extra
+        self.written = time.monotonic()
 
     def restore(self, snapshot: Snapshot, data: DataSummary, dev: Any, lengths: dict[str, Any]) -> int:
         """Take up the state of the same run, and return how many epochs it finished."""
@@ -108,7 +112,9 @@ class Resume(keras.callbacks.Callback):
         return int(progress[0])
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self.writes:
+        size = sum(math.prod(variable.shape) for variable in self._variables()) * 4
+        if self.writes and (size < _LARGE or time.monotonic() - self.written >= _PAUSE):
+            self.written = time.monotonic()
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with replacing(self.path) as draft:
                 state, count = self._state(epoch + 1), len(self.model.backbone.variables)

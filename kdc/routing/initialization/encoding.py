@@ -49,7 +49,9 @@ class TextEncoder(NamedTuple):
     def input_vectors(self, words: Sequence[str]) -> np.ndarray:
         """The sum of each word's input embeddings, at length one."""
         table = self.transformer.word_vectors.numpy()
-        return normalize(np.stack([table[ids[ids > 0]].sum(0, np.float32) for ids in self._tokenize(words)[0]]))
+        return normalize(
+            np.stack([table[ids[ids > 0]].sum(0, np.float32) for ids in self._tokenize(words)[0]])
+        )
 
     def _run(self, ids: np.ndarray) -> np.ndarray:
         return normalize(self.cache.encode(self.transformer, ids))
