@@ -9,6 +9,7 @@ from kdc.layers import SentenceEncoder
 from kdc.layers.tokenizer import END
 from kdc.ops.random import dropout, split_seed
 from kdc.ops.sequences import Sequences
+from kdc.routing.calibration import DEFAULT_THRESHOLD
 from kdc.routing.heads import MatchingHead, Outputs, PaperHead
 from kdc.routing.history import HistoryEncoder
 from kdc.routing.parts import PartSelector
@@ -67,7 +68,7 @@ class RouterBackbone(Backbone):
         # that multiplies the row's learning rate.
         self.multipliers = self._fixed("multipliers", (pieces,), 1.0)
         self.temperature = self._fixed("temperature", (), 1.0)
-        self.threshold = self._fixed("threshold", (), settings.default_threshold)
+        self.threshold = self._fixed("threshold", (), DEFAULT_THRESHOLD)
 
     def _fixed(self, name: str, shape: tuple[int, ...], value: float) -> keras.Variable:
         return self.add_weight(shape, keras.initializers.Constant(value), trainable=False, name=name)

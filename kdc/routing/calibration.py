@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 from kdc.errors import KdcError
 
-_EVEN_ODDS = 0.5
+DEFAULT_THRESHOLD = 0.5  # Even odds, where nothing shows a better one.
 _LEAST_THRESHOLD = 0.4  # How far a dev set that is too small to count on may lower the default.
 MOST_THRESHOLD = 0.8  # Dev rows that nearly copy training rows would otherwise shut out any new wording.
 _STAYING = 10.0  # Rows that moving the threshold by 1 would have to gain.
@@ -62,7 +62,7 @@ def fit_threshold(
     data: CalibrationData,
     cost: float,
     false_acceptance: float | None,
-    default: float = _EVEN_ODDS,
+    default: float = DEFAULT_THRESHOLD,
     most: float = MOST_THRESHOLD,
 ) -> float:
     """The threshold that gives up a share of in-scope accuracy, or accepts a share of the other rows."""

@@ -1,6 +1,8 @@
 """What a router works out from its trained weights: prototypes, small talk, temperature and threshold."""
 
 import logging
+import re
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import tensorflow as tf
 from kdc.records import Utterance
 from kdc.routing.cache import VectorCache
 from kdc.routing.calibration import (
+    DEFAULT_THRESHOLD,
     MOST_THRESHOLD,
     CalibrationData,
     best_threshold,
@@ -24,7 +27,8 @@ _MOST_ROWS = 60_000  # Of the training data, that prototypes are found from.
 _COST = 0.01
 # A dev set is seldom live traffic. It has to show much before it moves a threshold on prototypes.
 _DEV_ROWS, _DEV_COST = 100, 0.1
-_DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_THRESHOLD = 20, 0.15, 0.65
+_DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_RISE = 20, 0.15, 0.1
+_RANDOM_TEXTS, _RANDOM_WORDS = 400, (1_000, 5_000)  # The fewest and the most words that they are drawn from.
 
 
 class Finalizer:
@@ -42,8 +46,8 @@ class Finalizer:
         if model.settings.transformer_shape:
             self._prepare_cache()
         self.old_prototypes = prototypes.vectors.numpy() if prototypes and fine_tuning else None
-        calibrated = fine_tuning and abs(self.threshold - model.settings.default_threshold) > 1e-6
-        self.before = model.infer(dev).data if calibrated and dev is not None else None
+        self.calibrated = fine_tuning and self.threshold != DEFAULT_THRESHOLD
+        self.before = model.infer(dev).data if self.calibrated and dev is not None else None
         if dev is None and not (prototypes or fine_tuning):
             log.warning("There is no dev set to fit rejection on: `model.calibrate(dev)` is still to do.")
 
@@ -66,20 +70,23 @@ class Finalizer:
                 model.infer(model.examples.rows, split=False).utterances, model.examples.labels
             )
         mark_small_talk(model)
-        if self.dev is None:
-            return
-        data = model.infer(self.dev).data
         if self.before is not None:
-            model.threshold = carry_threshold(self.threshold, self.before, data)
-            return
-        set_temperature(model, data)
-        default = model.settings.default_threshold
-        if not model.backbone.prototypes:
-            model.threshold = fit_threshold(data, _COST, None, default)
-        elif data.outside.sum() >= _DEV_OUTSIDE_ROWS:
-            model.threshold = min(best_threshold(data, default, _DEV_OUTSIDE_SHARE), _DEV_MOST_THRESHOLD)
-        elif (~data.outside).sum() >= _DEV_ROWS:
-            model.threshold = fit_threshold(data, _DEV_COST, None, default, most=default)
+            model.threshold = carry_threshold(self.threshold, self.before, model.infer(self.dev).data)
+        elif self.dev is not None:
+            set_temperature(model, data := model.infer(self.dev).data)
+            model.threshold = self._dev_threshold(data)
+        elif not self.calibrated:
+            model.threshold = default_threshold(model)
+
+    def _dev_threshold(self, data: CalibrationData) -> float:
+        default = default_threshold(self.model)
+        if not self.model.backbone.prototypes:
+            return fit_threshold(data, _COST, None)
+        if data.outside.sum() >= _DEV_OUTSIDE_ROWS:
+            return min(best_threshold(data, default, _DEV_OUTSIDE_SHARE), default + _DEV_MOST_RISE)
+        if (~data.outside).sum() >= _DEV_ROWS:
+            return fit_threshold(data, _DEV_COST, None, default, most=default)
+        return default
 
     def _store_prototypes(self) -> None:
         model, prototypes = self.model, self.model.backbone.prototypes
@@ -110,6 +117,27 @@ def mark_small_talk(model: Any) -> None:
         model.backbone.parts.mark(found.best[found.data.in_scope >= SMALL_TALK_SCOPE])
 
 
+def default_threshold(model: Any) -> float:
+    """For prototypes, it lies a margin above the `in_scope` that a tenth of texts of random words reach.
+
+    How near unrelated texts come differs with the encoder, the number of domains and the length of training.
+    """
+    known, (fewest, most) = set(model.preprocessor.corrector.words), _RANDOM_WORDS
+    words = [
+        piece
+        for piece in model.tokenizer.pieces
+        if re.fullmatch(r" [^\W\d_]{2,}", piece) and piece not in known
+    ]
+    if not model.backbone.prototypes or len(words) < fewest:
+        return DEFAULT_THRESHOLD
+    random = Random(0)
+    texts = ("".join(random.choices(words[:most], k=random.randint(2, 6))) for _ in range(_RANDOM_TEXTS))
+    reached = np.quantile(
+        model.infer([Utterance(text, "oos") for text in texts], split=False).data.in_scope, 0.9
+    )
+    return float(reached + model.settings.threshold_margin * (1 - reached))
+
+
 def set_temperature(model: Any, data: CalibrationData) -> None:
     if not np.isfinite(data.rank).any():
         log.warning("No dev row has a label that the model knows, so scores could not be calibrated.")
@@ -121,7 +149,7 @@ def choose_threshold(
     model: Any, data: CalibrationData, cost: float | None, false_acceptance: float | None
 ) -> float:
     """See `DomainClassifier.calibrate`."""
-    default = model.settings.default_threshold
+    default = default_threshold(model)
     if cost is not None or false_acceptance is not None:
         return fit_threshold(data, cost or 0.0, false_acceptance, default)
     if data.outside.any() and not data.outside.all():

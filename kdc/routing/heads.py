@@ -91,7 +91,7 @@ class MatchingHead(Block):
         self.clusters.assign(np.arange(domains))
 
     def assume_bonus(self) -> None:
-        """Let being enabled settle a near tie, where no training row says how much it should count."""
+        """Let being enabled settle a near tie, until training says how much it should count."""
         self.bonus.assign([_USUAL_BONUS / _BONUS_MULTIPLIER, 0.0, 0.0])
 
     def match(self, utterance: tf.Tensor) -> tf.Tensor:

@@ -75,9 +75,8 @@ def head_loss(head: Any, outputs: Outputs, label: Tensor) -> tuple[Tensor, Tenso
     """A head's main loss, as the part that `compile` may replace and the rest."""
     if isinstance(head, MatchingHead):
         scope = scope_loss(outputs["match"], label)
-        if (
-            head.settings.prototypes
-        ):  # They decide what is accepted, and raising a match only blurs the choice.
+        if head.settings.transformer_shape and not head.settings.transformer_rate:
+            # Where only the domains' vectors can move, raising a match blurs the choice among them.
             scope = tf.where(label == NO_DOMAIN, scope, 0.0)
         return choice_loss(outputs["logits"], label), scope
     return main_loss(outputs["logits"], label), 0.0

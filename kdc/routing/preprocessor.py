@@ -1,7 +1,6 @@
 """Requests as numbers."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError
-from kdc.layers.tokenizer import RESERVED, UNKNOWN, Tokenizer
+from kdc.layers.tokenizer import UNKNOWN, Tokenizer
 from kdc.limits import MAX_TEXT
-from kdc.ops.random import integers, split_seed, uniform
 from kdc.ops.sequences import Sequences
 from kdc.records import OUT_OF_SCOPE, Utterance
+from kdc.routing.augmentation import Augmentation
 from kdc.routing.cache import VectorCache
 from kdc.routing.settings import RouterSettings
 from kdc.spool import Spool
@@ -25,10 +24,6 @@ from kdc.training.blocks import Preprocessor
 
 # Labels that are no domain.
 NO_DOMAIN, UNKNOWN_DOMAIN = -1, -2
-
-_NEGATIVE_LENGTH = 8  # The most pieces of a synthetic negative.
-_LEAST_NEGATIVES = 4  # In a whole batch, however many replicas share it.
-_SYNTHETIC_PASSES = 3  # Over the made-up texts, in a whole training.
 
 Features = dict[str, tf.Tensor]
 
@@ -45,8 +40,7 @@ class RouterPreprocessor(Preprocessor):
     | `parts` | `[rows, parts]` | Its sentences, clauses and windows, and then −1. Not in training |
     | `cached` | `[texts, width]` | A frozen transformer's vectors for labelled rows, or zeros |
 
-    In training it also drops words, draws random enabled sets, and adds `negatives`, `synthetic` texts
-    and the targets of distillation.
+    In training it also applies `Augmentation`.
 
     Args:
         pieces: The vocabulary.
@@ -67,11 +61,8 @@ class RouterPreprocessor(Preprocessor):
         signs: str = "",
     ) -> None:
         super().__init__(Tokenizer(pieces, runs=(settings.transformer_shape or {}).get("runs", False)))
-        self.signs, self.noise_filter, self.corrector = (
-            signs,
-            NoiseFilter(signs),
-            SpellingCorrector(dictionary),
-        )
+        self.signs, self.noise_filter = signs, NoiseFilter(signs)
+        self.corrector = SpellingCorrector(dictionary)
         self.knows_accents = "\u0301" in pieces
         self.settings, self.trained_fields = settings, tuple(trained_fields)
         self.names = np.array(domains, object)  # Keras would track a list item by item.
@@ -81,41 +72,14 @@ class RouterPreprocessor(Preprocessor):
         self.table = lookup_table(list(numbers), list(numbers.values()), UNKNOWN_DOMAIN)
         self.has_numeric_names = all(name.removeprefix("-").isdecimal() for name in domains)
         # What follows serves training, and is neither saved nor exported.
-        self.target_rows = self.targets = self.synthetic_ids = self.synthetic_targets = None
-        self.name_examples: Sequence[Utterance] = ()
+        self.augmentation = Augmentation(settings, pieces, len(domains))
+        self.name_examples: Sequence[Utterance] = Spool(())  # Every training set gains them.
         self.cache = VectorCache()
-        # A saved model does not know its data's words. The common ones open the vocabulary.
-        common = takewhile(lambda piece: len(piece.strip()) > 1, pieces)
-        self.set_words({*common, *(piece for piece in pieces if len(piece) == 2 and piece[0] == " ")})
 
     @property
     def resources(self) -> list[Any]:
         """What an export has to hold."""
         return [*self.tokenizer.resources, self.table, self.corrector]
-
-    def set_name_examples(self, rows: Iterable[Utterance]) -> None:
-        """Give the rows that every training set gains."""
-        self.name_examples = Spool(rows)
-
-    def set_synthetic_texts(self, ids: np.ndarray, targets: np.ndarray, rows: int) -> None:
-        """Give made-up texts and a teacher's vectors, which the batches of so many rows share out."""
-        trained = min(rows, self.settings.epoch_rows or rows) * (self.settings.epochs or 1)
-        self.synthetic_share = min(_SYNTHETIC_PASSES * len(ids) / trained, 16)
-        with tf.device("CPU"):
-            self.synthetic_ids, self.synthetic_targets = tf.constant(ids), tf.constant(targets)
-
-    def set_words(self, words: Container[str]) -> None:
-        """Name the training data's words, which synthetic negatives are not made of."""
-        pieces = enumerate(self.tokenizer.pieces, len(RESERVED))
-        others = [number for number, piece in pieces if piece not in words]
-        self.negative_pieces = np.array(others + [UNKNOWN] * (1 + len(others) // 8), np.int32)
-
-    def set_embedding_targets(self, targets: dict[str, np.ndarray]) -> None:
-        """Give the pretrained encoder's vectors for some texts."""
-        if targets and self.settings.embedding_weight:
-            self.target_rows = lookup_table(list(targets), range(1, len(targets) + 1), 0)
-            with tf.device("CPU"):
-                self.targets = tf.pad(np.stack(list(targets.values())), [[1, 0], [0, 0]])
 
     def numbers(self, labels: tf.Tensor) -> tf.Tensor:
         """A label is a domain's name or, unless the names are numbers, its place among them."""
@@ -171,32 +135,14 @@ class RouterPreprocessor(Preprocessor):
         split: bool = True,
     ) -> Any:
         """Without `split`, no text has parts."""
-        settings, rows = self.settings, tf.size(x["text"])
-        word_seed, enabled_seed, negative_seed = split_seed(seed, 3, training)
+        settings = self.settings
         strings, inputs = self._gather_texts(x, split and not training)
         if "enabled" in x:
             inputs["enabled"] = self.as_set(self.listed(x["enabled"]))
         pieces = self._tokenize(strings)
-
-        if training and settings.word_dropout:
-            short = tf.gather(pieces.lengths, pieces.rows) < 3
-            pieces = pieces.keep(short | (uniform(tf.shape(pieces.rows), word_seed) >= settings.word_dropout))
-        if training and settings.random_enablement:
-            inputs["enabled"] = randomize_enabled(
-                inputs["enabled"], len(self.names), settings.random_enablement, enabled_seed
-            )
-        if training and settings.negative_share:
-            negatives = self._negatives(rows, negative_seed)
-            inputs["negatives"] = pieces.size + tf.range(negatives.size)
-            pieces = pieces.followed_by(negatives)
-        if training and self.synthetic_ids is not None:
-            count = tf.cast(tf.math.ceil(tf.cast(rows, tf.float32) * self.synthetic_share), tf.int32)
-            chosen = integers([count], 0, len(self.synthetic_ids), negative_seed)
-            inputs["synthetic"] = pieces.size + tf.range(count)
-            inputs["synthetic_targets"] = tf.gather(self.synthetic_targets, chosen)
-            pieces = pieces.followed_by(Sequences.from_padded(tf.gather(self.synthetic_ids, chosen)))
-        if training and self.target_rows is not None:  # Zeros, for a text that the encoder did not read.
-            inputs["embedding_targets"] = tf.gather(self.targets, self.target_rows.lookup(x["text"]))
+        if training:
+            pieces, changed = self.augmentation(x["text"], pieces, inputs["enabled"], seed)
+            inputs |= changed
         inputs["token_ids"] = pieces.padded()
         if y is not None and settings.transformer_shape and not settings.transformer_rate:
             width = settings.transformer_shape["width"]
@@ -236,9 +182,8 @@ class RouterPreprocessor(Preprocessor):
     def _filtered(self, texts: tf.Tensor) -> tf.Tensor:
         if not self.settings.denoise:
             return texts
-        return self.noise_filter(
-            tf.strings.substr(texts, 0, 4 * MAX_TEXT)
-        )  # Bytes. A server takes any length.
+        # A server takes any length.
+        return self.noise_filter(tf.strings.substr(texts, 0, MAX_TEXT, unit="UTF8_CHAR"))
 
     def _parts(self, texts: tf.Tensor) -> Sequences:
         long = has_parts(texts) & (tf.strings.length(texts, unit="UTF8_CHAR") > self.settings.split_above)
@@ -254,20 +199,3 @@ class RouterPreprocessor(Preprocessor):
             words = words._replace(values=tf.strings.regex_replace(words.values, ACCENTS, ""))
         pieces = tokenizer.spell(self.corrector(words, tokenizer.ids.lookup(words.values) >= 0))
         return pieces.keep(pieces.values != UNKNOWN)
-
-    def _negatives(self, rows: tf.Tensor, seed: tf.Tensor) -> Sequences:
-        """Texts that no domain wants, of random pieces that are no word of the training data."""
-        count_seed, length_seed, piece_seed = split_seed(seed, 3, True)
-        share = max(self.settings.negative_share, _LEAST_NEGATIVES / self.settings.batch_size)
-        count = tf.cast(tf.cast(rows, tf.float32) * share + uniform([], count_seed), tf.int32)
-        owners = tf.repeat(tf.range(count), integers([count], 1, _NEGATIVE_LENGTH + 1, length_seed))
-        chosen = integers(tf.shape(owners), 0, len(self.negative_pieces), piece_seed)
-        return Sequences.from_rows(tf.gather(self.negative_pieces, chosen), owners, count)
-
-
-def randomize_enabled(enabled: tf.Tensor, domains: int, share: float, seed: tf.Tensor) -> tf.Tensor:
-    """Give a share of the rows as many distinct random domains in place of their own."""
-    (rows, slots), seeds = tf.unstack(tf.shape(enabled), 2), split_seed(seed, 3, True)
-    shuffled = tf.argsort(uniform([domains], seeds[0]))
-    drawn = tf.gather(shuffled, (integers([rows, 1], 0, domains, seeds[1]) + tf.range(slots)) % domains)
-    return tf.where((uniform([rows, 1], seeds[2]) < share) & (enabled >= 0), drawn, enabled)

@@ -38,7 +38,7 @@ class RouterSettings(Settings):
     denoise: bool = False  # Whether mentions, links and emoji are left out, and typos corrected.
     split_above: int | None = None  # Characters, above which a request's parts are tried too.
     prototypes: int = 0  # The most means of a label's examples. Without any, rejection goes by the match.
-    default_threshold: float = 0.5  # Where no dev set shows a better one.
+    threshold_margin: float = 1 / 3  # How far the default threshold lies from random words' `in_scope` to 1.
     label_names: bool = False  # Whether they count as examples.
     synthetic_texts: int = 0  # On which the encoder is distilled from a fine-tuned transformer.
 
@@ -86,7 +86,6 @@ _FINE_TUNED = RouterSettings(
     sharpness=16.0,
     history_turns=6,
     learning_rate=0.003,
-    default_threshold=0.55,  # Fine-tuning draws a label's texts together.
     encoded_texts=4_000,
     batch_size=64,
     dropout=0.0,
@@ -100,12 +99,12 @@ RECIPES = {
     "best": _FINE_TUNED,
     "quick": _FINE_TUNED.but(
         transformer_rate=0.0,
-        default_threshold=0.5,
+        threshold_margin=0.25,
         adversarial=0.0,
         encoded_texts=_ENOUGH_ROWS,
         batch_size=128,
     ),
-    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000, default_threshold=0.6),
+    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kdc
-from kdc.routing.preprocessor import randomize_enabled
+from kdc.routing.augmentation import randomize_enabled
 from kdc.training.snapshot import Teacher
 
 ROWS = [

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from os import PathLike
+from string import ascii_lowercase, digits
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,14 @@ from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.initialization.names import name_examples, name_words
 from kdc.routing.initialization.pretrained import MULTILINGUAL, choose_encoder, open_encoder
 from kdc.routing.initialization.statistics import Statistics, collect_statistics
-from kdc.routing.initialization.vocabulary import build_vocabulary, missing_characters, training_texts
+from kdc.routing.initialization.vocabulary import (
+    Vocabulary,
+    build_vocabulary,
+    missing_characters,
+    training_texts,
+)
 from kdc.routing.settings import AUTO, TRANSFORMER, RouterSettings, choose_settings
+from kdc.spool import Spool
 from kdc.text.noise import meaningful_signs
 from kdc.text.vocabulary import WordCounts, count_words
 from kdc.training.progress import LogProgress
@@ -29,6 +36,8 @@ log = logging.getLogger(__name__)
 
 _DICTIONARY = 20_000  # The most words that typos are corrected to.
 _BATCH_PIECES = 4_000
+_CONTEXT_EPOCHS = 10  # On a frozen transformer, where enabled sets or history are still to be learnt.
+_SYNTHETIC_A_TEXT = 100  # The most for each training text.
 _USUAL_LENGTH = 300  # Characters, past which a request is read in parts whatever the training texts are like.
 
 
@@ -49,70 +58,85 @@ def build_router(
     settings = choose_settings(recipe, len(rows), len(statistics.texts), changes, vectors is not None)
     if not statistics.domains:
         raise KdcError("The training data has no rows that are in scope.")
-    fields = ["text"]
-    fields += ["enabled"] * statistics.has_enabled
-    fields += ["history"] * bool(settings.history_turns and statistics.has_history)
-    settings = _suited_to_texts(settings, statistics, "history" in fields)
-
-    texts = training_texts(statistics, settings)
-    words = count_words(texts.items())
-    arguments = {"domains": statistics.domains, "fields": fields}
-    if settings.denoise:  # After a question, a digit or a letter may be the answer.
-        answers = "0123456789abcdefghijklmnopqrstuvwxyz" * ("history" in fields)
-        signs = meaningful_signs([*statistics.texts, *answers])
-        arguments |= {"dictionary": _dictionary(words, statistics.domains), "signs": signs}  # type: ignore[dict-item]
-
-    def new_model(pieces: Sequence[str], settings: RouterSettings) -> Any:
-        with default_scope(settings.batch_size):
-            model = kind(pieces, settings=settings, **arguments)
-        if settings.label_names:
-            model.preprocessor.set_name_examples(name_examples(statistics, model.tokenizer))
-        return model
-
+    builder = _Builder(kind, rows, statistics, _suited_to_texts(settings, statistics, changes))
     if settings.encoder == TRANSFORMER:
-        if "batch_size" not in changes and settings.transformer_rate:
-            settings = settings.but(batch_size=min(settings.batch_size, _rows_that_fit(statistics, settings)))
-        source = open_encoder(settings.pretrained or "")
-        added = missing_characters(words, source.pieces)
-        model = new_model([*source.pieces, *added], settings.but(transformer_shape=source.shape))
+        return builder.with_transformer()
+    if settings.synthetic_texts and settings.pretrained:
+        return builder.distilled(teacher or _trained_teacher(kind, rows, builder.settings))
+    name = builder.settings.pretrained
+    return builder.with_word_vectors(TextEncoder.pretrained(name) if name else None, vectors)[0]
+
+
+class _Builder:
+    def __init__(
+        self, kind: Any, rows: Sequence[Utterance], statistics: Statistics, settings: RouterSettings
+    ) -> None:
+        self.kind, self.rows, self.statistics, self.settings = kind, rows, statistics, settings
+        sources = training_texts(statistics, settings)
+        self.texts, self.words = list(sources), count_words(sources.items())
+
+    def with_transformer(self) -> Any:
+        source = open_encoder(self.settings.pretrained or "")
+        added = missing_characters(self.words, source.pieces)
+        model = self._new_model([*source.pieces, *added], transformer_shape=source.shape)
         source.load_into(model.backbone.encoder)
         cache = model.preprocessor.cache = source.caches[tuple(added)]
 
         def encode(texts: Sequence[str]) -> np.ndarray:
-            ids = model.preprocessor(list(texts), split=False)
-            return cache.encode(model.backbone.encoder, ids["token_ids"].numpy())[ids["text"]]
+            inputs = model.preprocessor(list(texts), split=False)
+            return cache.encode(model.backbone.encoder, inputs["token_ids"].numpy())[inputs["text"]]
 
-        model.examples = weights.initialize_head(model, rows, statistics, encode)
+        model.examples = weights.initialize_head(model, self.rows, self.statistics, encode)
         return model
 
-    encoder = None
-    if settings.synthetic_texts and settings.pretrained:
-        teacher = teacher or _trained_teacher(kind, rows, settings)
+    def with_word_vectors(
+        self, encoder: TextEncoder | None, file: str | PathLike[str] | None = None
+    ) -> tuple[Any, Vocabulary]:
+        """They start from an encoder's vectors, from a file's, or at random."""
+        vocabulary = build_vocabulary(self.texts, self.words, self.settings, encoder, file)
+        width = self.settings.word_width if file is None else len(next(iter(vocabulary.vectors.values())))
+        model = self._new_model(vocabulary.pieces, word_width=width)
+        model.preprocessor.augmentation.set_words(self.words.counts)
+        model.preprocessor.augmentation.set_embedding_targets(vocabulary.text_vectors)
+        weights.initialize_word_vectors(model.backbone, vocabulary.vectors_by_id)
+        if self.settings.head == "matching":
+            model.examples = weights.initialize_head(
+                model, self.rows, self.statistics, weights.bag_encoder(model)
+            )
+        return model, vocabulary
+
+    def distilled(self, teacher: Any) -> Any:
         encoder = TextEncoder(teacher.tokenizer, teacher.backbone.encoder, VectorCache())
-    elif settings.pretrained:
-        encoder = TextEncoder.pretrained(settings.pretrained)
-    vocabulary = build_vocabulary(list(texts), words, settings, encoder, vectors)
-    if vectors is not None:
-        settings = settings.but(word_width=len(next(iter(vocabulary.vectors.values()))))
-    model = new_model(vocabulary.pieces, settings)
-    model.preprocessor.set_words(words.counts)
-    model.preprocessor.set_embedding_targets(vocabulary.text_vectors)
-    weights.initialize_word_vectors(model.backbone, vocabulary.vectors_by_id)
-    if settings.head == "matching":
-        model.examples = weights.initialize_head(model, rows, statistics, weights.bag_encoder(model))
-    if encoder and settings.synthetic_texts:
-        count = min(settings.synthetic_texts, 100 * len(texts))
-        ids = distillation.make_up_texts(encoder, model.preprocessor, list(texts), count)
+        model, vocabulary = self.with_word_vectors(encoder)
+        count = min(self.settings.synthetic_texts, _SYNTHETIC_A_TEXT * len(self.texts))
+        ids = distillation.make_up_texts(encoder, model.preprocessor, self.texts, count)
         targets = distillation.teacher_vectors(encoder, model.preprocessor, ids) @ vocabulary.axes
-        model.preprocessor.set_synthetic_texts(ids, normalize(targets), len(rows))
+        model.preprocessor.augmentation.set_synthetic_texts(ids, normalize(targets), len(self.rows))
         if teacher.domains == model.domains:
             taught = teacher.backbone.head.attention.vectors.numpy()
             model.backbone.head.attention.vectors.assign(normalize(taught @ vocabulary.axes))
-    return model
+        return model
+
+    def _new_model(self, pieces: Sequence[str], **changes: Any) -> Any:
+        settings, statistics, noise = self.settings.but(**changes), self.statistics, dict[str, Any]()
+        fields = ["text"]
+        fields += ["enabled"] * statistics.has_enabled
+        fields += ["history"] * bool(settings.history_turns and statistics.has_history)
+        if settings.denoise:
+            answers = (digits + ascii_lowercase) * ("history" in fields)  # To a question with choices.
+            noise["signs"] = meaningful_signs([*statistics.texts, *answers])
+            noise["dictionary"] = _dictionary(self.words, statistics.domains)
+        with default_scope(settings.batch_size):
+            model = self.kind(pieces, statistics.domains, fields, settings, **noise)
+        if settings.label_names:
+            model.preprocessor.name_examples = Spool(name_examples(statistics, model.tokenizer))
+        return model
 
 
-def _suited_to_texts(settings: RouterSettings, statistics: Statistics, with_history: bool) -> RouterSettings:
-    """With the pretrained encoder chosen, and the length from which a request is read in parts."""
+def _suited_to_texts(
+    settings: RouterSettings, statistics: Statistics, changes: dict[str, Any]
+) -> RouterSettings:
+    """With the pretrained encoder chosen, and all else that the user left open and the texts decide."""
     if settings.pretrained is None:
         return settings
     reason = ""
@@ -124,11 +148,15 @@ def _suited_to_texts(settings: RouterSettings, statistics: Statistics, with_hist
         log.info(f"The encoder is {settings.pretrained}, {state}{reason}.")
     else:
         log.info(f"The encoder is a {settings.encoder} that learns from {settings.pretrained}{reason}.")
+    suited: dict[str, Any] = {}
     # Plenty of examples teach how whole requests are worded, and a part has no history of its own.
-    if settings.split_above == 0 and (with_history or not settings.prototypes):
-        longest = np.quantile(list(map(len, statistics.texts)), 0.995)
-        settings = settings.but(split_above=min(int(longest), _USUAL_LENGTH))
-    return settings
+    if settings.denoise and (statistics.has_history or not settings.prototypes):
+        suited["split_above"] = min(int(np.quantile(list(map(len, statistics.texts)), 0.995)), _USUAL_LENGTH)
+    if settings.encoder == TRANSFORMER and settings.transformer_rate:
+        suited["batch_size"] = min(settings.batch_size, _rows_that_fit(statistics, settings))
+    elif settings.encoder == TRANSFORMER and (statistics.has_enabled or statistics.has_history):
+        suited["epochs"] = _CONTEXT_EPOCHS
+    return settings.but(**{name: value for name, value in suited.items() if name not in changes})
 
 
 def _rows_that_fit(statistics: Statistics, settings: RouterSettings) -> int:

@@ -76,7 +76,7 @@ def initialize_head(
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-7)
     if enabled_sets and settings.cluster_weight:  # Without them, nothing could choose among duplicates.
         clusters = find_clusters(vectors, labels, len(domains))
-    if not enabled_sets:
+    if not enabled_sets or settings.encoder == TRANSFORMER:  # Whose training has too few steps to find it.
         head.assume_bonus()
     head.clusters.assign(clusters)
     if model.backbone.prototypes:
