@@ -6,6 +6,7 @@ Kind = Literal["domains", "dialogue", "links"]
 
 # The name of each kind's class, as `kdc` offers it and saved models record it.
 CLASS_NAMES = {"domains": "DomainClassifier", "dialogue": "DialogueModel", "links": "ReplyLinker"}
+ENCODERS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")  # The kinds of `SentenceEncoder`.
 
 
 def kind_of(model: Any) -> Kind:

@@ -54,8 +54,10 @@ def start_if_needed(*sources: str | None) -> None:
         start_tensorflow()
 
 
-def start_training() -> None:
+def start_training(large_ops: bool = False) -> None:
     """Start TensorFlow, and say so if it cannot use a GPU, as its own warning is hidden."""
+    if large_ops:  # As a transformer has, for which oneDNN's kernels are worth preparing.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     start_tensorflow()
     import tensorflow as tf
 

@@ -9,6 +9,7 @@ from kdc.cli import models, reading, writing
 from kdc.cli.quiet import start_if_needed, start_tensorflow, start_training
 from kdc.errors import KdcError
 from kdc.files import check_output
+from kdc.routing.settings import TRANSFORMER, expected_settings
 from kdc.training.tf_config import count_workers
 from kdc.workflows.train import read_sets, train
 
@@ -141,7 +142,9 @@ def _train(
     # Faults in the data show before the wait for TensorFlow.
     names, unlabelled = reading.column_names(columns), settings.get("unlabelled", False)
     rows, held = read_sets(kind, data, dev, names, unlabelled, encoding)
-    start_training()
+    changes = {name: value for name, value in settings.items() if name != "false_acceptance"}
+    router = expected_settings(len(rows), **changes) if kind == "domains" else None
+    start_training(large_ops=bool(router and router.encoder == TRANSFORMER and router.transformer_rate))
     from kdc.cli.progress import watching
 
     with watching(logdir) as callbacks:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from kdc.kinds import ENCODERS
 from kdc.layers._composite import Composite
 from kdc.layers.cell import PeepholeCoupledLSTMCell
 from kdc.ops import packed_lstm, padded_lstm
@@ -13,7 +14,6 @@ from kdc.ops.lstm import is_packed
 from kdc.ops.random import dropout, dropout_mask, split_seed
 from kdc.ops.sequences import Sequences, take
 
-KINDS = ("bilstm", "bilstm-mean", "bilstm-max", "cnn", "sum")
 _FEW = 8  # Texts, up to which inference is quicker with both directions in one loop.
 
 Encoded = tuple[tf.Tensor, tf.Tensor]  # For each text, and for each piece.
@@ -51,8 +51,8 @@ class SentenceEncoder(Composite):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if kind not in KINDS:
-            raise ValueError(f"`kind` must be one of {KINDS}. Received: {kind!r}")
+        if kind not in ENCODERS:
+            raise ValueError(f"`kind` must be one of {ENCODERS}. Received: {kind!r}")
         self.vocabulary_size = vocabulary_size
         self.word_width = word_width
         self.units = units

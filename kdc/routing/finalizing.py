@@ -90,15 +90,11 @@ class Finalizer:
 
     def _store_prototypes(self) -> None:
         model, prototypes = self.model, self.model.backbone.prototypes
-        found = [model.infer(self.train, split=False)]
-        if (
-            model.examples
-            and (absent := np.flatnonzero(~np.isin(model.examples.labels, found[0].labels))).size
-        ):
-            found.append(model.infer([model.examples.rows[int(n)] for n in absent], split=False))
-        utterances, labels = (
-            np.concatenate(parts) for parts in zip(*(each[1:3] for each in found), strict=True)
-        )
+        _, utterances, labels, _ = model.infer(self.train, split=False)
+        absent = np.flatnonzero(~np.isin(model.examples.labels, labels)).tolist() if model.examples else []
+        if absent:
+            more = model.infer([model.examples.rows[number] for number in absent], split=False)
+            utterances, labels = np.r_[utterances, more.utterances], np.r_[labels, more.labels]
         if self.old_prototypes is not None:
             prototypes.vectors.assign(self.old_prototypes)
         prototypes.store(utterances, labels, extend=self.old_prototypes is not None)
@@ -118,7 +114,7 @@ def mark_small_talk(model: Any) -> None:
 
 
 def default_threshold(model: Any) -> float:
-    """For prototypes, it lies a margin above the `in_scope` that a tenth of texts of random words reach.
+    """For prototypes, it lies a margin above the median `in_scope` of texts of random words.
 
     How near unrelated texts come differs with the encoder, the number of domains and the length of training.
     """
@@ -132,10 +128,8 @@ def default_threshold(model: Any) -> float:
         return DEFAULT_THRESHOLD
     random = Random(0)
     texts = ("".join(random.choices(words[:most], k=random.randint(2, 6))) for _ in range(_RANDOM_TEXTS))
-    reached = np.quantile(
-        model.infer([Utterance(text, "oos") for text in texts], split=False).data.in_scope, 0.9
-    )
-    return float(reached + model.settings.threshold_margin * (1 - reached))
+    usual = np.median(model.infer([Utterance(text, "oos") for text in texts], split=False).data.in_scope)
+    return float(usual + model.settings.threshold_margin * (1 - usual))
 
 
 def set_temperature(model: Any, data: CalibrationData) -> None:

@@ -142,7 +142,7 @@ class RouterPreprocessor(Preprocessor):
         pieces = self._tokenize(strings)
         if training:
             pieces, changed = self.augmentation(x["text"], pieces, inputs["enabled"], seed)
-            inputs |= changed
+            inputs = {name: value for name, value in inputs.items() if name != "parts"} | changed
         inputs["token_ids"] = pieces.padded()
         if y is not None and settings.transformer_shape and not settings.transformer_rate:
             width = settings.transformer_shape["width"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kdc.errors import KdcError
-from kdc.layers.encoder import KINDS
+from kdc.kinds import ENCODERS
 from kdc.limits import MAX_HISTORY
 from kdc.training.settings import Settings, require
 
@@ -38,7 +38,7 @@ class RouterSettings(Settings):
     denoise: bool = False  # Whether mentions, links and emoji are left out, and typos corrected.
     split_above: int | None = None  # Characters, above which a request's parts are tried too.
     prototypes: int = 0  # The most means of a label's examples. Without any, rejection goes by the match.
-    threshold_margin: float = 1 / 3  # How far the default threshold lies from random words' `in_scope` to 1.
+    threshold_margin: float = 0.4  # How far the default threshold lies from random words' `in_scope` to 1.
     label_names: bool = False  # Whether they count as examples.
     synthetic_texts: int = 0  # On which the encoder is distilled from a fine-tuned transformer.
 
@@ -62,7 +62,7 @@ class RouterSettings(Settings):
         super().__post_init__()
         if not (self.encoded_texts > 0 and self.epoch_multiplier > 0 and self.sharpness > 0):
             raise KdcError("`encoded_texts`, `epoch_multiplier` and `sharpness` must be positive")
-        require("`encoder`", self.encoder, (*KINDS, TRANSFORMER))
+        require("`encoder`", self.encoder, (*ENCODERS, TRANSFORMER))
         if self.encoder == TRANSFORMER and not (self.pretrained and self.head == "matching"):
             raise KdcError("A transformer needs a pretrained encoder, and a recipe other than `paper`.")
         require("`head`", self.head, ("matching", "paper"))
@@ -99,12 +99,12 @@ RECIPES = {
     "best": _FINE_TUNED,
     "quick": _FINE_TUNED.but(
         transformer_rate=0.0,
-        threshold_margin=0.25,
+        threshold_margin=1 / 3,
         adversarial=0.0,
         encoded_texts=_ENOUGH_ROWS,
         batch_size=128,
     ),
-    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000),
+    "small": RouterSettings(**_PRETRAINED | _FEW_EXAMPLES, synthetic_texts=30_000, threshold_margin=0.45),
     "paper": RouterSettings(
         word_width=128,
         encoder="bilstm",
@@ -150,7 +150,7 @@ def choose_settings(
         rows = max(min(rows, settings.epoch_rows or rows), 1)
         epochs, batch_size = min(22_000 * rows**-0.75, 40), max(rows // 64, 16)
         if settings.encoder == TRANSFORMER:
-            epochs, batch_size = min(75 * rows**-0.35, 20), max(rows // 128, 16 if rows < 250 else 32)
+            epochs, batch_size = _fine_tuning_epochs(rows), max(rows // 128, 16 if rows < 250 else 32)
             epochs = epochs if settings.transformer_rate else min(epochs, 2)
         sized = {
             "batch_size": min(batch_size, settings.batch_size),
@@ -161,9 +161,13 @@ def choose_settings(
     return settings.but(**sized | changes)
 
 
-def needs_dev(
+def _fine_tuning_epochs(rows: int) -> float:
+    """Eight, and more for a tiny set to get its steps, or fewer for a large one to stay within minutes."""
+    return min(max(8, 3_000 / rows), 20, 8 * (2_000 / rows) ** 0.5)
+
+
+def expected_settings(
     rows: int, recipe: str = "best", vectors: Any = None, teacher: Any = None, **changes: Any
-) -> bool:
-    """Whether the router that `from_examples` would make needs a dev set for its threshold, or to stop."""
-    settings = choose_settings(recipe, rows, rows, changes, with_vectors=vectors is not None)
-    return not settings.prototypes or settings.patience is not None
+) -> RouterSettings:
+    """What `from_examples` will choose for so many rows, if their texts are distinct."""
+    return choose_settings(recipe, rows, rows, changes, with_vectors=vectors is not None)

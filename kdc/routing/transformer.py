@@ -9,10 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.ops.random import dropout, split_seed
-from kdc.ops.sequences import take
+from kdc.ops.sequences import Sequences, take
 from kdc.training.blocks import Block, built
 
 _CHUNK = (128, 1024)  # The fewest and the most padded pieces that are encoded together.
+_ROW = 256  # The most pieces of a row in training, but for its last text.
 
 
 def _gelu(x: tf.Tensor) -> tf.Tensor:
@@ -75,14 +76,11 @@ class Transformer(Block):
         ids = tf.pad(tf.pad(token_ids, [[0, 0], [1, 0]], constant_values=start), [[0, 0], [0, 1]])
         ids += tf.one_hot(lengths + 1, tf.shape(ids)[1], start + 1, 0)
 
+        if training and self.trainable:  # The gradient of the loop below is slow.
+            return self._encode_packed(table, ids * tf.sign(lengths)[:, None])
+
         lengths, order = tf.math.top_k(lengths, tf.math.count_nonzero(lengths, dtype=tf.int32))
         zeros = tf.zeros([tf.shape(ids)[0], self.width])
-        if training and self.trainable:  # The gradient of a loop is slow, and a batch has like lengths.
-            vectors = self._encode(
-                table, tf.gather(ids, order)[:, : tf.reduce_max(tf.pad(lengths, [[0, 1]])) + 2]
-            )
-            return tf.tensor_scatter_nd_add(zeros, order[:, None], vectors)
-
         # Texts of like lengths are encoded together, which bounds both padding and memory.
         budget = tf.clip_by_value(tf.reduce_sum(lengths + 2) * 2 // 3, *_CHUNK)
 
@@ -108,6 +106,20 @@ class Transformer(Block):
             words = block(words, padding_mask=real, training=False)
         weights = tf.cast(real, tf.float32)[..., None]
         return tf.reduce_sum(tf.cast(words, tf.float32) * weights, 1) / tf.reduce_sum(weights, 1)
+
+    def _encode_packed(self, table: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        """Lay the texts end to end in a few rows of like lengths, where each attends only to itself."""
+        texts = Sequences.from_padded(ids)
+        total = tf.size(texts.values)
+        count = total // _ROW + 1
+        starts = tf.range(total) - texts.places
+        rows = Sequences.from_rows(texts.values, starts * count // tf.maximum(total, 1), count)
+        owners = rows.pad(texts.rows + 1, tf.maximum(rows.longest, 1))
+        words = self.norm(take(table, texts.values) + tf.gather(self.positions.value, texts.places))
+        words = rows.pad(words, tf.shape(owners)[1])
+        for block in self.blocks:
+            words = block(words, attention_mask=tf.equal(owners[:, None], owners[..., None]), training=False)
+        return tf.math.unsorted_segment_mean(tf.cast(words, tf.float32), owners - 1, texts.size)
 
     @cached_property
     def encode(self) -> Callable[[tf.Tensor], tf.Tensor]:

@@ -14,6 +14,7 @@ from kdc.files import check_output, model_path
 from kdc.kinds import CLASS_NAMES
 from kdc.readers import ColumnNames, Source
 from kdc.records import OUT_OF_SCOPE
+from kdc.routing.settings import expected_settings
 from kdc.spool import Spool
 from kdc.training.fingerprint import file_fingerprint, fingerprint
 from kdc.training.settings import require
@@ -57,14 +58,15 @@ def hold_out(
     kind: str, rows: Spool[Any], settings: dict[str, Any], needed: bool
 ) -> tuple[Spool[Any], Spool[Any]]:
     """The training and dev rows, where no dev set was given. Unless dev is `needed`, it may be empty."""
-    from kdc.routing.settings import needs_dev
     from kdc.splitting import split_chats, split_numbers
 
     seed = settings.get("seed", 0)
     if kind == "links":
         return (rows, Spool(())) if settings.get("unlabelled") else split_chats(rows, seed)
-    if kind == "domains" and len(rows) < _LEAST_ROWS and not (needed or needs_dev(len(rows), **settings)):
-        return rows, Spool(())
+    if kind == "domains" and len(rows) < _LEAST_ROWS and not needed:
+        expected = expected_settings(len(rows), **settings)
+        if expected.prototypes and expected.patience is None:
+            return rows, Spool(())
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
     return kept, held

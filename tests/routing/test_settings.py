@@ -1,6 +1,8 @@
 import pytest
 
-from kdc.routing.settings import choose_settings, needs_dev
+import kdc
+from kdc.routing.settings import choose_settings
+from kdc.workflows.train import hold_out
 
 
 @pytest.mark.parametrize(
@@ -23,8 +25,16 @@ def test_which_encoder_a_recipe_takes(recipe, rows, texts, changes, expected):
     assert (settings.encoder, settings.denoise, settings.synthetic_texts > 0) == expected
 
 
-def test_only_a_router_with_prototypes_does_without_dev():
-    assert not any(needs_dev(600, recipe) for recipe in ("best", "quick", "small"))
-    assert all(
-        needs_dev(600, **each) for each in ({"recipe": "paper"}, {"pretrained": None}, {"patience": 2})
-    )
+@pytest.mark.parametrize(
+    ("settings", "held"),
+    [
+        ({}, 0),
+        ({"recipe": "quick"}, 0),
+        ({"recipe": "paper"}, 10),
+        ({"pretrained": None}, 10),
+        ({"patience": 2}, 10),
+    ],
+)
+def test_few_rows_are_held_out_only_for_a_router_that_needs_them(settings, held):
+    rows = kdc.Spool(kdc.Utterance(f"text {n}", "ab"[n % 2]) for n in range(100))
+    assert list(map(len, hold_out("domains", rows, settings, needed=False))) == [100 - held, held]
