@@ -23,6 +23,7 @@ def pytest_configure():
     gc.set_threshold(50_000)
     import tensorflow as tf
 
+    tf.debugging.disable_traceback_filtering()  # It slows tracing, which is most of the tests' time.
     [cpu] = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 

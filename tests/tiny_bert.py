@@ -6,6 +6,8 @@ import string
 import numpy as np
 from safetensors.numpy import save_file
 
+from kdc.routing.parts import SMALL_TALK
+
 LETTERS = [*string.ascii_lowercase, "क", "ल"]
 TOKENS = [
     "[PAD]",
@@ -17,6 +19,7 @@ TOKENS = [
     "drizzle",
     "cab",
     *("thanks", "weather", "today", "now", "play", "jazz", "!", "."),
+    *{word: None for phrase in SMALL_TALK for word in phrase.split() if word != "thanks" and len(word) > 1},
     *LETTERS,
     *(f"##{c}" for c in LETTERS),
 ]
@@ -31,6 +34,7 @@ def write(folder):
         for name, rows in tables.items()
     }
     words = weights["embeddings.word_embeddings.weight"]
+    words[TOKENS.index("[CLS]")] = 0  # Or any two words would be two thirds alike.
     words[TOKENS.index("drizzle")] = words[TOKENS.index("rain")] + random.normal(0, 0.1, WIDTH)
     parts = [
         "attention.self.query",

@@ -10,7 +10,7 @@ from kdc.layers.tokenizer import END
 from kdc.ops.random import dropout, split_seed
 from kdc.ops.sequences import Sequences
 from kdc.routing.calibration import DEFAULT_THRESHOLD
-from kdc.routing.heads import MatchingHead, Outputs, PaperHead
+from kdc.routing.heads import MatchingHead, Outputs, PaperHead, by_domain
 from kdc.routing.history import HistoryEncoder
 from kdc.routing.parts import PartSelector
 from kdc.routing.prototypes import Prototypes
@@ -113,8 +113,10 @@ class RouterBackbone(Backbone):
         def choose() -> tf.Tensor:
             match = self.head.match(texts)
             in_scope = self.in_scope({"match": match, "utterance": texts, "legible": inputs["legible"]})
-            threshold = tf.convert_to_tensor(self.threshold)
-            return selector(inputs["text"], inputs["parts"], tf.argmax(match, 1), in_scope, threshold)
+            candidates, permitted = tf.concat([inputs["text"][:, None], inputs["parts"]], 1), None
+            if "limited" in inputs:
+                permitted = (by_domain(inputs["enabled"], self.head.domains) > 0) | ~inputs["limited"]
+            return selector(candidates, tf.argmax(match, 1), in_scope, permitted)
 
         return tf.cond(tf.size(inputs["parts"]) > 0, choose, lambda: inputs["text"])
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from kdc.errors import KdcError
 from kdc.records import Utterance
 from kdc.routing.cache import VectorCache
 from kdc.routing.calibration import (
@@ -19,7 +20,8 @@ from kdc.routing.calibration import (
     fit_temperature,
     fit_threshold,
 )
-from kdc.routing.parts import SMALL_TALK, SMALL_TALK_SCOPE
+from kdc.routing.parts import SMALL_TALK
+from kdc.training.blocks import has_strings
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +42,15 @@ class Finalizer:
         self.model, self.dev, self.threshold = model, dev, model.threshold
         prototypes = model.backbone.prototypes
         if prototypes or model.settings.transformer_shape:
-            self.train = train.take(_MOST_ROWS // model.settings.batch_size).cache()
+            self.train = _weighted_rows(train.take(_MOST_ROWS // model.settings.batch_size)).cache()
             for _ in self.train:  # Read now, so that a checkpoint does not change how epochs are shuffled.
                 pass
         if model.settings.transformer_shape:
             self._prepare_cache()
         self.old_prototypes = prototypes.vectors.numpy() if prototypes and fine_tuning else None
-        self.calibrated = fine_tuning and self.threshold != DEFAULT_THRESHOLD
+        self.calibrated = fine_tuning and (bool(prototypes) or self.threshold != DEFAULT_THRESHOLD)
         self.before = model.infer(dev).data if self.calibrated and dev is not None else None
+        self.old_small_talk = model.backbone.parts and model.backbone.parts.small_talk.numpy()
         if dev is None and not (prototypes or fine_tuning):
             log.warning("There is no dev set to fit rejection on: `model.calibrate(dev)` is still to do.")
 
@@ -69,17 +72,21 @@ class Finalizer:
             self._store_centres(
                 model.infer(model.examples.rows, split=False).utterances, model.examples.labels
             )
-        mark_small_talk(model)
+        default = default_threshold(model)
+        if parts := model.backbone.parts:
+            parts.small_talk.assign(self.old_small_talk)
+            if model.backbone.prototypes:
+                parts.threshold.assign(default)
+            mark_small_talk(model)
         if self.before is not None:
             model.threshold = carry_threshold(self.threshold, self.before, model.infer(self.dev).data)
         elif self.dev is not None:
             set_temperature(model, data := model.infer(self.dev).data)
-            model.threshold = self._dev_threshold(data)
-        elif not self.calibrated:
-            model.threshold = default_threshold(model)
+            model.threshold = self._dev_threshold(data, default)
+        elif model.backbone.prototypes and not self.calibrated:
+            model.threshold = default
 
-    def _dev_threshold(self, data: CalibrationData) -> float:
-        default = default_threshold(self.model)
+    def _dev_threshold(self, data: CalibrationData, default: float) -> float:
         if not self.model.backbone.prototypes:
             return fit_threshold(data, _COST, None)
         if data.outside.sum() >= _DEV_OUTSIDE_ROWS:
@@ -107,10 +114,22 @@ class Finalizer:
         head.centres.assign(tf.math.unsorted_segment_mean(utterances, labels, head.domains))
 
 
+def _weighted_rows(batches: tf.data.Dataset) -> tf.data.Dataset:
+    """Without the rows whose weight is zero."""
+
+    def keep(x: Any, y: tf.Tensor, weight: tf.Tensor) -> Any:
+        return tf.nest.map_structure(lambda part: tf.boolean_mask(part, weight > 0), (x, y))
+
+    spec = batches.element_spec
+    return (
+        batches.map(keep) if isinstance(spec, tuple) and len(spec) == 3 and has_strings(spec[0]) else batches
+    )
+
+
 def mark_small_talk(model: Any) -> None:
     if model.backbone.parts:
         found = model.infer([Utterance(text, "oos") for text in SMALL_TALK], split=False)
-        model.backbone.parts.mark(found.best[found.data.in_scope >= SMALL_TALK_SCOPE])
+        model.backbone.parts.mark(found.best, found.data.in_scope)
 
 
 def default_threshold(model: Any) -> float:
@@ -118,13 +137,13 @@ def default_threshold(model: Any) -> float:
 
     How near unrelated texts come differs with the encoder, the number of domains and the length of training.
     """
+    if not model.backbone.prototypes:
+        return DEFAULT_THRESHOLD
+    # A BiLSTM's words outside a to z are all from the data.
+    word = re.compile(r" [^\W\d_]{2,}" if model.settings.transformer_shape else " [a-z]{2,}")
     known, (fewest, most) = set(model.preprocessor.corrector.words), _RANDOM_WORDS
-    words = [
-        piece
-        for piece in model.tokenizer.pieces
-        if re.fullmatch(r" [^\W\d_]{2,}", piece) and piece not in known
-    ]
-    if not model.backbone.prototypes or len(words) < fewest:
+    words = [piece for piece in model.tokenizer.pieces if word.fullmatch(piece) and piece not in known]
+    if len(words) < fewest:
         return DEFAULT_THRESHOLD
     random = Random(0)
     texts = ("".join(random.choices(words[:most], k=random.randint(2, 6))) for _ in range(_RANDOM_TEXTS))
@@ -146,6 +165,10 @@ def choose_threshold(
     default = default_threshold(model)
     if cost is not None or false_acceptance is not None:
         return fit_threshold(data, cost or 0.0, false_acceptance, default)
-    if data.outside.any() and not data.outside.all():
+    if data.outside.all():
+        raise KdcError(
+            "Every row is labelled oos. Add rows that are in scope, or give a false-acceptance rate."
+        )
+    if data.outside.any():
         return best_threshold(data, model.threshold)
     return fit_threshold(data, _COST, None, default, default if model.backbone.prototypes else MOST_THRESHOLD)

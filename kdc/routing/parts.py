@@ -1,7 +1,6 @@
 """Finding the part of a long request that asks for something."""
 
-from collections.abc import Iterable
-
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -12,7 +11,7 @@ SMALL_TALK = (
     *("hello", "hi", "good morning", "how are you", "thanks", "thank you so much", "goodbye", "bye"),
     *("have a nice day", "ok", "yes", "no", "sorry", "please", "i have a question"),
 )
-SMALL_TALK_SCOPE = 0.7  # The `in_scope` with which it has to take it.
+_THRESHOLD = 0.7  # For a router without prototypes, and the least with which small talk is taken.
 _MARGIN = 0.1  # Of `in_scope`, by which a part has to beat the whole.
 _ACCEPTED_MARGIN = 0.2  # More, where the whole is in scope too.
 
@@ -27,21 +26,41 @@ class PartSelector(Block):
     def __init__(self, domains: int) -> None:
         super().__init__(name="parts")
         self.small_talk = self.add_weight((domains,), "zeros", trainable=False, name="small_talk")
+        # What counts as in scope here. Were it the router's threshold, calibrating would change the scores.
+        self.threshold = self.add_weight(
+            (), keras.initializers.Constant(_THRESHOLD), trainable=False, name="threshold"
+        )
 
     def call(
-        self, whole: tf.Tensor, parts: tf.Tensor, domain: tf.Tensor, in_scope: tf.Tensor, threshold: tf.Tensor
+        self,
+        candidates: tf.Tensor,
+        domain: tf.Tensor,
+        in_scope: tf.Tensor,
+        permitted: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        """The text to route for each row. `domain` and `in_scope` have an entry for each text."""
-        small_talk = tf.gather(self.small_talk.value, domain) > 0
-        accepted = tf.where(in_scope > threshold, _ACCEPTED_MARGIN, 0.0)
-        as_whole = tf.where(small_talk, tf.minimum(in_scope, threshold), in_scope + accepted)
-        as_part = tf.where(small_talk | (in_scope <= threshold), -1.0, in_scope - _MARGIN)
-        scores = tf.where(parts >= 0, tf.gather(as_part, tf.maximum(parts, 0)), -1.0)
-        best = tf.argmax(tf.concat([tf.gather(as_whole, whole)[:, None], scores], 1), 1)
-        return tf.gather(tf.concat([whole[:, None], parts], 1), best, batch_dims=1)
+        """The text to route for each row.
 
-    def mark(self, domains: Iterable[int]) -> None:
-        """Count these domains as small talk too."""
-        self.small_talk.assign(
-            np.maximum(self.small_talk.numpy(), np.isin(range(self.small_talk.shape[0]), list(domains)))
+        Args:
+            candidates: For each row, its whole text, its parts, and then −1.
+            domain: The best domain of each text.
+            in_scope: How well that suits it.
+            permitted: Whether each row may go to each domain.
+        """
+        domain, in_scope = (tf.gather(each, tf.maximum(candidates, 0)) for each in (domain, in_scope))
+        if permitted is not None:
+            in_scope = tf.where(tf.gather(permitted, domain, batch_dims=1), in_scope, 0.0)
+        small_talk, accepted = tf.gather(self.small_talk.value, domain) > 0, in_scope > self.threshold
+        as_whole = tf.where(
+            small_talk,
+            tf.minimum(in_scope, self.threshold),
+            in_scope + tf.where(accepted, _ACCEPTED_MARGIN, 0.0),
         )
+        as_part = tf.where(accepted & ~small_talk & (candidates >= 0), in_scope - _MARGIN, -1.0)
+        best = tf.argmax(tf.concat([as_whole[:, :1], as_part[:, 1:]], 1), 1)
+        return tf.gather(candidates, best, batch_dims=1)
+
+    def mark(self, domains: np.ndarray, in_scope: np.ndarray) -> None:
+        """Count as small talk too the domains that clearly take a phrase, from each one's best domain."""
+        marks = self.small_talk.numpy()
+        marks[domains[in_scope >= max(_THRESHOLD, self.threshold.numpy() + _MARGIN)]] = 1
+        self.small_talk.assign(marks)

@@ -63,7 +63,7 @@ class RouterPreprocessor(Preprocessor):
         super().__init__(Tokenizer(pieces, runs=(settings.transformer_shape or {}).get("runs", False)))
         self.signs, self.noise_filter = signs, NoiseFilter(signs)
         self.corrector = SpellingCorrector(dictionary)
-        self.knows_accents = "\u0301" in pieces
+        self.unknown_accents = "".join(sorted(ACCENTS - set("".join(pieces))))
         self.settings, self.trained_fields = settings, tuple(trained_fields)
         self.names = np.array(domains, object)  # Keras would track a list item by item.
         # The matching head can use an enabled set without having been trained on any.
@@ -195,7 +195,9 @@ class RouterPreprocessor(Preprocessor):
         if not self.settings.denoise:
             return tokenizer.encode(texts)
         words = tokenizer.splitter(texts, tokenizer.limit)
-        if not self.knows_accents:
-            words = words._replace(values=tf.strings.regex_replace(words.values, ACCENTS, ""))
+        if self.unknown_accents:
+            words = words._replace(
+                values=tf.strings.regex_replace(words.values, f"[{self.unknown_accents}]", "")
+            )
         pieces = tokenizer.spell(self.corrector(words, tokenizer.ids.lookup(words.values) >= 0))
         return pieces.keep(pieces.values != UNKNOWN)

@@ -57,6 +57,8 @@ def _means(examples: np.ndarray, count: int) -> np.ndarray:
     means[0] = keras.utils.normalize(examples.mean(0))
     for number in range(1, min(count, len(examples) // _LEAST_EXAMPLES + 1)):
         farthest = examples[(examples @ means[:number].T).max(1).argmin()]
-        near, examples = np.split(examples[np.argsort(-examples @ farthest)], [_LEAST_EXAMPLES])
+        # The mean of all would give away one or two that were left over.
+        size = _LEAST_EXAMPLES if len(examples) >= 2 * _LEAST_EXAMPLES else len(examples)
+        near, examples = np.split(examples[np.argsort(-examples @ farthest)], [size])
         means[number] = keras.utils.normalize(near.mean(0))
     return means

@@ -46,7 +46,7 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
         )  # Permissions hold even for a model that does not read `enabled`.
         if "enabled" in preprocessor.fields:
             inputs["enabled"] = allowed
-        found = backbone(inputs)
+        found = backbone(inputs | {"limited": limited})
         unlimited = [found["logits"], found["match"]]
 
         def only_enabled() -> list[tf.Tensor]:

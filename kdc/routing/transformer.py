@@ -119,7 +119,7 @@ class Transformer(Block):
         words = rows.pad(words, tf.shape(owners)[1])
         for block in self.blocks:
             words = block(words, attention_mask=tf.equal(owners[:, None], owners[..., None]), training=False)
-        return tf.math.unsorted_segment_mean(tf.cast(words, tf.float32), owners - 1, texts.size)
+        return tf.math.unsorted_segment_mean(tf.cast(words, tf.float32), owners, texts.size + 1)[1:]
 
     @cached_property
     def encode(self) -> Callable[[tf.Tensor], tf.Tensor]:

@@ -10,13 +10,13 @@ import tensorflow as tf
 from kdc.ops.sequences import Sequences
 from kdc.text.words import lookup_table
 
-ACCENTS = "[\u0300-\u036f]"  # Those of Latin, Greek and Cyrillic letters, once they are decomposed.
+ACCENTS = frozenset(map(chr, range(0x300, 0x370)))  # Of decomposed Latin, Greek and Cyrillic letters.
 
 _MARKUP = "|".join(
     [
         r"<([@#!]|https?:|mailto:)[^<>]*>",  # Slack's and Discord's mentions and links.
         r"(^|\s)@[\w.-]+",
-        r"\b(?i:https?://|www\.)\S+",
+        r"\b(?i:https?://|www\.)[!-~]+",
         r"\B(:[a-z][\w+-]+:)+\B",  # Emoji by name.
     ]
 )
@@ -40,7 +40,7 @@ def meaningful_signs(texts: Iterable[str]) -> str:
 
 
 class NoiseFilter:
-    """Removes mentions, links and emoji from texts that have words, and empties a text such as `a` or `?`.
+    """Removes mentions and links, and emoji that stand among words, and empties a text such as `a` or `?`.
 
     Args:
         signs: Those that stay, from `meaningful_signs`.
@@ -48,7 +48,7 @@ class NoiseFilter:
 
     def __init__(self, signs: str) -> None:
         emoji = "".join(sign for sign in signs if not sign.isascii())
-        self.noise = rf"{_MARKUP}|[^\P{{So}}{emoji}]|{_SKIN_TONES}"
+        self.emoji = rf"[^\P{{So}}{emoji}]|{_SKIN_TONES}"
         marks, letters = (
             "".join(rf"\x{ord(sign):02x}" for sign in f"\n{group}" if sign.lower() not in signs)
             for group in (_PUNCTUATION, _ALPHANUMERIC)
@@ -56,9 +56,11 @@ class NoiseFilter:
         self.lone = f"^[{marks}]*[{letters}]?[{marks}]*$"
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        texts = tf.strings.regex_replace(texts, self.lone, "")
-        filtered = tf.strings.regex_replace(texts, self.noise, " ")
-        return tf.where(tf.strings.regex_full_match(filtered, r"[^\pL\pN]*"), texts, filtered)
+        bare = tf.strings.regex_replace(texts, _MARKUP, " ")
+        texts = tf.where(tf.strings.regex_full_match(bare, r"\s*"), texts, bare)
+        bare = tf.strings.regex_replace(texts, self.emoji, " ")
+        texts = tf.where(tf.strings.regex_full_match(bare, r"[^\pL\pN]*"), texts, bare)
+        return tf.strings.regex_replace(texts, self.lone, "")
 
 
 class SpellingCorrector(tf.Module):

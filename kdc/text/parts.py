@@ -8,7 +8,8 @@ from kdc.ops.sequences import Sequences
 
 _SENTENCE_END = r"[.!?…;؟।]+[\s]|[。！？]+"
 _CLAUSE_END = r"[,:،]\s|[，、]|\s[-–—]+\s"
-_STRIDE = r"(\S{1,24}\s+|\S{24}){6}"  # Six words. A script without spaces counts 24 characters as one.
+_UNSPACED_WORD = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{4}"  # Thai to Burmese, Khmer, kana and Han.
+_STRIDE = rf"({_UNSPACED_WORD}\s*|\S{{1,24}}\s+|\S{{24}}){{6}}"  # Six words.
 _LONG = rf"(?s).*({_STRIDE}){{3}}.*"
 _ENDS = (4, 8)  # Words. A request mostly stands first or last.
 _CUTTABLE = rf"{_LONG}|.*({_SENTENCE_END}|{_CLAUSE_END}|\n).+"

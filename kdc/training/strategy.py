@@ -1,11 +1,12 @@
 """Where a new model's weights live: on one device, several GPUs, or the workers of `TF_CONFIG`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from hashlib import sha256
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -96,3 +97,9 @@ def _total(strategy: Strategy, value: np.ndarray, only_first: bool = False) -> n
         return tf.identity(np.zeros_like(value) if only_first and replica.replica_id_in_sync_group else value)
 
     return strategy.reduce("sum", strategy.experimental_distribute_values_from_function(part), None).numpy()
+
+
+def outside_strategy(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function whose variables are its own. A strategy's scope holds only for its thread."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()

@@ -128,11 +128,14 @@ def train(
                 raise KdcError("The workers differ in their data or settings; give each of them the same.")
 
         model = getattr(kdc, CLASS_NAMES[kind]).from_examples(rows, **settings)
-        resume = Resume(output.with_name(f".{output.name}.resume"), keep=True, vectors=vectors)
+        # An epoch that is a sample does not show whether the other rows have changed.
+        sampled = len(rows) > (getattr(model.settings, "epoch_rows", None) or len(rows))
+        whole = {"rows": fingerprint(rows)} if sampled else {}
+        resume = Resume(output.with_name(f".{output.name}.resume"), True, vectors=vectors, **whole)
         fit(model, rows, held, [*callbacks, resume])
         if false_acceptance is not None:
             model.calibrate(held, false_acceptance=false_acceptance)
-        if dev is None and held and kind == "domains" and model.settings.denoise:
+        elif dev is None and held and kind == "domains" and model.settings.denoise:
             _fit_held_out(model, rows, held)
         if is_chief(model.distribute_strategy):
             model.save(output)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from training.jobs import slow
 
 import kdc
 
@@ -99,7 +100,7 @@ def test_a_dialogue_model_from_a_file_to_replies(run, conversations):
     [
         ('{"text": "hi"', [], "bad.jsonl, line 2"),
         ('{"text": "hi"}', [], "bad.jsonl, line 2"),
-        ("", ["--recipe", "fast"], "one of best, quick, paper"),
+        ("", ["--recipe", "fast"], "one of best, quick, small, paper"),
         ("", ["--false-acceptance", "0.1"], "labelled oos"),
         ("", ["-o", "model.h5"], "ends in .keras"),
     ],
@@ -121,6 +122,7 @@ def test_help_imports_no_tensorflow():
     assert "route" in printed.stdout
 
 
+@slow  # The example pipelines train the same three models.
 def test_the_demo_shows_both_jobs_and_no_log_noise(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     printed = subprocess.run(

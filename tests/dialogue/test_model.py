@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from training.jobs import slow
 
 import kdc
 from kdc.dialogue.predictor import windows
@@ -69,7 +70,9 @@ def errands(count, seed):
     return made
 
 
-@pytest.mark.parametrize("changes", [{"variant": "abdcs", "pace": 1.0}, {"variant": "abdcs-copy"}])
+@pytest.mark.parametrize(
+    "changes", [pytest.param({"variant": "abdcs", "pace": 1.0}, marks=slow), {"variant": "abdcs-copy"}]
+)
 def test_the_attention_finds_the_turn_that_the_reply_copies(changes, new_dialogue_model, fit):
     train = [conversation for conversation, _ in errands(4000, 0)]
     model = fit(new_dialogue_model(train, **changes, units=24, dropout=0.0, batch_size=32, epochs=8), train)

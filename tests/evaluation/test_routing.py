@@ -37,6 +37,7 @@ def test_figures_match_values_worked_out_by_hand():
             "ece": (2 * 0.4 + 0.7 + 2 * 0.5) / 5,
             "oos_auroc": (4.5 + 2) / 10,
             "oos_recall": 50,
+            "overall": 100 * 2 / 7,
             "rows": 7,
             "unknown_labels": 1,
         }
@@ -49,7 +50,12 @@ def test_a_score_of_one_shares_the_last_bin():
 
 def test_figures_with_no_rows_behind_them_are_left_out():
     assert not {"oos_auroc", "oos_recall"} & figures(("a", "a", 1.0, 1)).keys()
-    assert figures(("oos", None, 0.1, 0)) == {"oos_recall": 100, "rows": 1, "unknown_labels": 0}
+    assert figures(("oos", None, 0.1, 0)) == {
+        "oos_recall": 100,
+        "overall": 100,
+        "rows": 1,
+        "unknown_labels": 0,
+    }
     assert figures() == {"rows": 0, "unknown_labels": 0}
 
 

@@ -50,12 +50,19 @@ def test_further_examples_do_not_displace_the_old_ones():
 )
 def test_which_part_is_routed(domains, in_scope, chosen):
     selector = PartSelector(3)
-    selector.mark([0])
-    given = (
-        np.array([0]),
-        np.array([[1, 2, -1]]),
-        np.array(domains),
-        np.float32(in_scope),
-        np.array(0.5, np.float32),
-    )
-    assert selector(*given).numpy().tolist() == [chosen]
+    selector.mark(np.array([0, 2]), np.array([0.9, 0.6]))
+    selector.threshold.assign(0.5)
+    assert selector(np.array([[0, 1, 2, -1]]), np.array(domains), np.float32(in_scope)).numpy() == chosen
+
+
+def test_only_a_permitted_part_is_routed():
+    given = np.array([[0, 1, 2]] * 2), np.array([0, 0, 1]), np.float32([0.9, 1.0, 0.8])
+    assert PartSelector(2)(*given, np.array([[False, True], [True, True]])).numpy().tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("count", [4, 7, 8, 22])
+def test_no_example_can_be_worked_out_from_the_means(count):
+    prototypes = Prototypes(1, 8, count)
+    prototypes.store(np.eye(count, dtype=np.float32), np.zeros(count, int))
+    means = prototypes.vectors.numpy()[1].astype(float)
+    assert np.diag(np.linalg.pinv(means, 1e-2) @ means).max() < 0.34  # How much of each lies in their span.

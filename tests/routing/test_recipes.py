@@ -125,9 +125,9 @@ def test_permissions_hold(trained):
 @pytest.mark.parametrize("recipe", ["best", "small"])
 def test_adding_changes_no_old_answer(trained, recipe):
     new = [kdc.Utterance(text, "music") for text in ("play jazz now", "play some jazz", "thx play it")]
-    new.append(kdc.Utterance("🎵", "radio"))
+    new += [kdc.Utterance(*pair) for pair in {"🎵": "radio", "jazz 😢": "sad", "jazz 😀": "glad"}.items()]
     old, grown, texts = trained(recipe), trained(recipe).add(new), [*LABELS, "cab thx"]
-    assert domains(grown, "play jazz", "🎵") == ["music", "radio"]
+    assert domains(grown, "play jazz", "🎵", "jazz 😢", "jazz 😀") == ["music", "radio", "sad", "glad"]
     for before, after in zip(
         *(each.route_all(map(kdc.Utterance, texts)) for each in (old, grown)), strict=True
     ):
@@ -136,11 +136,11 @@ def test_adding_changes_no_old_answer(trained, recipe):
 
 def test_further_training_on_a_few_labels_keeps_the_others_and_the_threshold(trained):
     model = trained("quick").copy()
-    model.threshold = 0.7
+    model.threshold = 0.5
     model.fit([kdc.Utterance(f"cab jazz {word}", "cabs") for word in ("play", "now", "today")], verbose=0)
     assert domains(model, *LABELS) == list(LABELS.values())
     assert model.route("cab jazz").in_scope > trained("quick").route("cab jazz").in_scope + 0.05
-    assert model.threshold == pytest.approx(0.7)
+    assert model.threshold == 0.5
 
 
 def test_a_name_is_an_example_where_it_is_made_of_words():
@@ -178,3 +178,5 @@ def test_the_command_calibrates_on_traffic_or_sets_the_threshold(trained, tmp_pa
     assert trained("quick").route("cab rain thanks").domain
     assert domains(calibrated("live.csv"), "cab", "rain", "cab rain thanks") == ["cabs", "sky", None]
     assert calibrated("--threshold", "0.25").threshold == 0.25
+    with pytest.raises(kdc.KdcError, match="Every row is labelled oos"):
+        trained("quick").calibrate([kdc.Utterance("cab", "oos")])

@@ -22,6 +22,12 @@ def historian():
 
 
 @pytest.fixture(scope="session")
+def transformer():
+    """A router that also corrects typos and reads long requests in parts."""
+    return kdc.load(HERE / "format-2/best.keras")
+
+
+@pytest.fixture(scope="session")
 def exported(tmp_path_factory, request):
     """The version folder of the model that a fixture of that name gives, written when first asked for."""
     folder = tmp_path_factory.mktemp("exports")

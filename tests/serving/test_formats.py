@@ -47,3 +47,11 @@ def test_an_export_does(name, tmp_path):
     with zipfile.ZipFile(FOLDER.with_name("format-1-exports.zip")) as archive:
         archive.extractall(tmp_path)
     assert answer_of(kdc.load(tmp_path / name)) == pytest.approx(ANSWERS[name], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", ["best", "small", "dialogue", "linker"])
+def test_a_file_of_format_2_does(name):
+    folder = FOLDER.with_name("format-2")
+    expected = json.loads((folder / "answers.json").read_text())[name]
+    assert answer_of(kdc.load(folder / f"{name}.keras")) == pytest.approx(expected, abs=1e-4)

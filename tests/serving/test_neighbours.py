@@ -11,6 +11,7 @@ from kdc.serving.warm_up import read_warm_up
 
 SIGNATURES = {
     "historian": ["serving_default", "only_enabled", "classify"],
+    "transformer": ["serving_default", "only_enabled", "classify"],
     "speaker": ["serving_default", "reply", "generate", "rank", "attention"],
     "linker": ["serving_default", "link", "select"],
 }
@@ -58,9 +59,8 @@ def test_each_row_of_a_batch_gets_the_answer_that_it_gets_alone(served, exported
     assert set(signatures(model)) == set(SIGNATURES[model])
     usual = read_warm_up(exported(model))[name]
     good = {key: tensor.numpy().tolist()[0] for key, tensor in usual.items()}
-    odd = list(odd_rows(usual))[
-        : 3 if name == "serving_default" and model != "historian" else None
-    ]  # Aliases.
+    is_alias = name == "serving_default" and model in ("speaker", "linker")
+    odd = list(odd_rows(usual))[: 3 if is_alias else None]
 
     def send(rows):
         return served(model, name, **{key: [row[key] for row in rows] for key in usual})

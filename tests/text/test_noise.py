@@ -53,6 +53,11 @@ def test_other_texts_and_those_with_nothing_else_stay(text):
     assert filtered(text) == text
 
 
+def test_what_stands_beside_a_mention_or_link_is_read_as_it_is_alone():
+    texts = ("<@U02AB3CD4EF> 👍", "<@U02AB3CD4EF> ?", "请看https://a.example/x然后取消")
+    assert list(map(filtered, texts)) == ["👍", "", "请看 然后取消"]
+
+
 def test_signs_stay_where_the_examples_use_them():
     signs = meaningful_signs(["I feel 😢", "🍕", "Y!", "??", "a cab"])
     assert signs == "?y😢"
@@ -97,6 +102,12 @@ def test_any_seven_words_of_a_long_clause_stand_in_one_window(count, data):
     assert has_parts(" ".join(words))
     windows = [part.split() for part in parts(" ".join(words))[0]]
     assert any(len(window) <= 12 and set(words[first : first + 7]) <= set(window) for window in windows)
+
+
+def test_a_long_text_without_spaces_has_windows():
+    assert any(
+        part.endswith("取消订单") and len(part) <= 48 for part in parts("天气很好" * 50 + "取消订单")[0]
+    )
 
 
 def test_one_short_sentence_has_no_parts():

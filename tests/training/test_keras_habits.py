@@ -175,4 +175,4 @@ def test_a_search_runs_the_pretrained_encoder_once(tiny_encoder, tmp_path, monke
     tuner.search(TEXTS, LABELS, validation_data=(TEXTS, LABELS), epochs=2, verbose=0)
     assert [trial.status for trial in tuner.oracle.trials.values()] == ["COMPLETED"] * 2
     assert tuner.get_best_models()[0].route("rain today").ranked[0].domain == "sky"
-    assert built[1] == len(runs) > 0
+    assert built[2] == len(runs) > 0  # The tuner builds a model before its first trial.

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from training.jobs import slow
 from training.toy import Toy
 
 import kdc
@@ -54,7 +55,9 @@ def clipping_sgd():
 
 
 # Batches of seven split unevenly, and the last one, of a single row, leaves a replica empty.
-@pytest.mark.parametrize(("recipe", "optimizer"), [("paper", clipping_sgd), ("best", None)])
+@pytest.mark.parametrize(
+    ("recipe", "optimizer"), [pytest.param("paper", clipping_sgd, marks=slow), ("best", None)]
+)
 def test_a_router(utterances, new_router, recipe, optimizer):
     train, dev = utterances[0][:22], utterances[1][:8]
     model = assert_alike(
@@ -64,6 +67,7 @@ def test_a_router(utterances, new_router, recipe, optimizer):
     assert model.route("call a cab").ranked
 
 
+@slow
 def test_a_dialogue_model(conversations, new_dialogue_model):
     assert_alike(
         lambda rows: new_dialogue_model(rows, **STILL),
@@ -93,14 +97,11 @@ def test_replicas_and_steps_draw_differently_and_gradients_are_summed_once(monke
 
 
 @pytest.mark.parametrize(
-    ("kind", "data", "options"),
-    [
-        ("DomainClassifier", "utterances", {"pretrained": None}),
-        ("DialogueModel", "conversations", {}),
-        ("ReplyLinker", "chats", {}),
-    ],
+    ("kind", "data"),
+    [("DomainClassifier", "utterances"), ("DialogueModel", "conversations"), ("ReplyLinker", "chats")],
 )
-def test_default_settings_on_two_devices(request, kind, data, options):
+def test_default_settings_on_two_devices(request, kind, data, tiny_encoder):
+    options = {"pretrained": tiny_encoder} if data == "utterances" else {}
     train = request.getfixturevalue(data)[0][: 17 if data == "utterances" else 3]
     with mirrored().scope():
         model = getattr(kdc, kind).from_examples(train, **options)

@@ -149,6 +149,7 @@ def test_sigkill_at_any_moment_loses_no_finished_epoch_and_changes_no_bit(unbrok
 
 
 @needs_fork
+@slow
 def test_the_command_resumes_to_the_model_that_another_process_makes_unbroken(utterances, tmp_path):
     rows = utterances[0][:200]
     (tmp_path / "rows.jsonl").write_text("".join(json.dumps(asdict(row)) + "\n" for row in rows))

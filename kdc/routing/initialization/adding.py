@@ -1,6 +1,8 @@
 """Finding vectors for new domains from a few examples, with none of the old training data."""
 
-from collections import Counter
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,6 +28,7 @@ _SAMPLES = 16  # For each old domain.
 _OLD_WEIGHT = 3.0  # Of an old domain, beside a new one.
 _ANCHOR = 0.5  # How firmly a new vector is held to the mean of its examples.
 _STEPS = 100
+_ANSWERED = 0.8  # The `in_scope` from which a word on its own means something to the old model.
 _MOST_PIECES = 30_000
 
 
@@ -39,7 +42,7 @@ def add_domains(model: Any, rows: Sequence[Utterance]) -> Any:
     config = model.get_config()
     config["pieces"] += missing_pieces(model, statistics)
     config["domains"] += names
-    config["signs"] += meaningful_signs(text for text in statistics.texts if text.isascii())
+    config["signs"] += _needed_signs(rows)
     grown = model.from_config(config)
     carry_over(model.backbone, grown.backbone)
 
@@ -72,16 +75,26 @@ def without_rare_words(tokenizer: Tokenizer, rows: Sequence[Utterance]) -> list[
     ]
 
 
+def _needed_signs(rows: Sequence[Utterance]) -> str:
+    """Lone characters, and only those emoji that tell labels apart, as they change old answers too."""
+    alike = defaultdict[tuple[str, ...], list[Utterance]](list)
+    for row in rows:
+        alike[tuple(re.findall(r"\w+", row.text.casefold()))].append(row)
+    unclear = [row for same in alike.values() if len({row.label for row in same}) > 1 for row in same]
+    return meaningful_signs(row.text for row in [*unclear, *(row for row in rows if row.text.isascii())])
+
+
 def missing_pieces(model: Any, statistics: Statistics) -> list[str]:
-    """Pieces for what the model has no answer to. Any others would change the old domains' answers."""
+    """Pieces for what the model cannot read. Any others would change the old domains' answers."""
     tokenizer, known = model.tokenizer, set(model.tokenizer.pieces)
     words = count_words(statistics.texts.items())
+    if model.settings.denoise:  # A pretrained vocabulary has parts for any word in its own scripts.
+        missing = missing_characters(words, tokenizer.pieces)
+        return [each for each in missing if re.fullmatch("[LM].|So", unicodedata.category(each[0]))]
     poor = sorted(_poorly_read(tokenizer, words.counts))
-    routes = model.route_all(Utterance(word) for word in poor)
-    unanswered = (word for word, route in zip(poor, routes, strict=True) if route.domain is None)
-    words = words._replace(counts=Counter({word: words.counts[word] for word in unanswered}))
-    if model.settings.denoise:  # A pretrained vocabulary has parts for any word.
-        return missing_characters(words, tokenizer.pieces)
+    routes = zip(poor, model.route_all(map(Utterance, poor)), strict=True)
+    wanted = [word for word, route in routes if not model.trained or route.in_scope < _ANSWERED]
+    words = words._replace(counts=Counter({word: words.counts[word] for word in wanted}))
     # No longer parts of words are taken, as they would change how the old domains' words are cut.
     pieces = learn_pieces(words, _MOST_PIECES)
     return [

@@ -1,6 +1,5 @@
 """A router's vocabulary, and what is known of its words and texts before any gradient step."""
 
-import re
 from collections.abc import Sequence
 from itertools import compress
 from os import PathLike
@@ -48,7 +47,7 @@ def missing_characters(words: WordCounts, pieces: Sequence[str]) -> list[str]:
     """Those of these words that a pretrained vocabulary lacks. It does without accents that it lacks."""
     known, characters = set(pieces), learn_pieces(words, 0)
     missing = {piece.strip() for piece in characters if piece not in known} - known
-    return sorted(piece for piece in missing if not re.fullmatch(ACCENTS, piece))
+    return sorted(missing - ACCENTS)
 
 
 def build_vocabulary(

@@ -17,6 +17,7 @@ from kdc.routing.initialization.statistics import Statistics
 from kdc.routing.settings import TRANSFORMER
 from kdc.splitting import sample
 from kdc.spool import Spool
+from kdc.training.strategy import outside_strategy
 
 _SAMPLE = 200_000  # Rows.
 _EXAMPLES = 20  # Of each domain, that its centre is found from.
@@ -89,7 +90,7 @@ def initialize_head(
     centres -= np.bincount(clusters[labels])[:, None] * vectors.mean(0) * (1 - 1 / len(distinct))
     centres = keras.utils.normalize(centres)
     if settings.encoder == TRANSFORMER:
-        centres = _fit_vectors(centres, settings.sharpness * vectors, clusters[labels])
+        centres = outside_strategy(_fit_vectors, centres, settings.sharpness * vectors, clusters[labels])
     head.attention.vectors.assign(centres[clusters])
     return examples
 
