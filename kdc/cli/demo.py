@@ -51,9 +51,9 @@ def _route(folder: Path) -> None:
     _heading(f"A router, trained on {len(train):,} requests from simulated users")
     model = kdc.DomainClassifier.from_examples(train, pretrained=None, epochs=6)
     _fit(model, train, dev)
-    figures = model.evaluate(model.dataset(test), return_dict=True, verbose=0)
+    metrics = model.evaluate(model.dataset(test), return_dict=True, verbose=0)
     console.stdout.print(
-        f"On {len(test)} unseen requests: top-1 {figures['top1']:.1f}%, top-3 {figures['top3']:.1f}%"
+        f"On {len(test)} unseen requests: top-1 {metrics['top1']:.1f}%, top-3 {metrics['top3']:.1f}%"
     )
     model.save(folder / "router.keras")
     exported = kdc.load(version := kdc.export(model, folder / "router"))
@@ -82,8 +82,8 @@ def _link(folder: Path) -> None:
     _fit(model, train, dev)
     model.save(folder / "linker.keras")
     for message, link in zip(shown := unseen.messages[:8], model.link(shown), strict=True):
-        verdict = "starts a thread" if link.parent == link.index else f"replies to {link.parent}"
-        console.stdout.print(f"  {link.index} {verdict:<15} <{message.speaker}> {message.text}")
+        relation = "starts a thread" if link.parent == link.index else f"replies to {link.parent}"
+        console.stdout.print(f"  {link.index} {relation:<15} <{message.speaker}> {message.text}")
 
 
 def _fit(model: Any, train: list[Any], dev: list[Any]) -> None:

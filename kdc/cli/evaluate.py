@@ -1,4 +1,4 @@
-"""`kdc evaluate`: a model's figures on some data."""
+"""`kdc evaluate`: a model's metrics on some data."""
 
 import logging
 from pathlib import Path

@@ -144,7 +144,7 @@ def _train(
     rows, held = read_sets(kind, data, dev, names, unlabelled, encoding)
     changes = {name: value for name, value in settings.items() if name != "false_acceptance"}
     router = expected_settings(len(rows), **changes) if kind == "domains" else None
-    start_training(large_ops=bool(router and router.encoder == TRANSFORMER and router.transformer_rate))
+    start_training(large_ops=bool(router and router.encoder == TRANSFORMER))
     from kdc.cli.progress import watching
 
     with watching(logdir) as callbacks:

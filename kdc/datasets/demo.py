@@ -18,7 +18,7 @@ _SLOTS = {
     "account": "savings|current|joint|credit card",
 }
 
-# Rival skills share their requests, so only the user's enabled set tells them apart.
+# Duplicate skills share their requests, so only the user's enabled set tells them apart.
 _REQUESTS = {
     ("sky_a", "sky_b"): "will it rain {day}|will it rain in {city}|what is the weather in {city}"
     "|how cold is it {day}|do I need an umbrella {day}|forecast for {city} {day}|is it sunny outside",
@@ -83,7 +83,7 @@ def demo_utterances() -> list[Utterance]:
         enabled = {topic: draw.choice(topic) for topic in topics[: draw.randint(1, 5)]}
         for _ in range(8):
             among = list(enabled) if draw.random() < 0.85 else topics[len(enabled) :]
-            (topic,) = draw.choices(among, weights=[len(rivals) for rivals in among])
+            (topic,) = draw.choices(among, weights=[len(duplicates) for duplicates in among])
             text = draw.choice(_OPENINGS) + _one_of(_REQUESTS[topic], draw).format_map(_slots(draw))
             label = enabled.get(topic) or draw.choice(topic)
             rows.append(Utterance(text, label, tuple(sorted(enabled.values())), group=f"user-{user}"))

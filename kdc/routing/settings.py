@@ -99,6 +99,8 @@ RECIPES = {
     "best": _FINE_TUNED,
     "quick": _FINE_TUNED.but(
         transformer_rate=0.0,
+        sharpness=20.0,
+        learning_rate=0.0003,  # The head starts near its best, which larger steps only blur.
         threshold_margin=1 / 3,
         adversarial=0.0,
         encoded_texts=_ENOUGH_ROWS,
@@ -163,7 +165,7 @@ def choose_settings(
 
 def _fine_tuning_epochs(rows: int) -> float:
     """Eight, and more for a tiny set to get its steps, or fewer for a large one to stay within minutes."""
-    return min(max(8, 3_000 / rows), 20, 8 * (2_000 / rows) ** 0.5)
+    return min(max(8, 3_000 / rows), 20, 8 * (2_000 / rows) ** 0.65)
 
 
 def expected_settings(

@@ -25,7 +25,7 @@ def test_tfx_trains_and_pushes_a_router(tmp_path):
     router = kdc.load(version)
     assert version.name.isdecimal()
     assert router.route("order a pizza").domain == "pizza"
-    for rival in ("sky_a", "sky_b"):
-        assert router.route("will it rain today", [rival, "news"]).domain == rival
+    for duplicate in ("sky_a", "sky_b"):
+        assert router.route("will it rain today", [duplicate, "news"]).domain == duplicate
     [kept] = (tmp_path / "work").rglob("router.keras")
     assert kdc.load(kept).settings.units == 16

@@ -10,11 +10,11 @@ import kdc
 from kdc.routing.dataset import dialogue_runs
 
 
-@pytest.mark.parametrize("rival", ["sky_a", "sky_b"])
-def test_the_enabled_rival_wins_and_is_not_rejected(router, rival):
-    answer = router.route("will it rain today", [rival, "alarm"])
-    assert answer.domain == rival
-    assert answer.attention[rival] > 0.5 > answer.attention["alarm"]
+@pytest.mark.parametrize("duplicate", ["sky_a", "sky_b"])
+def test_the_enabled_duplicate_wins_and_is_not_rejected(router, duplicate):
+    answer = router.route("will it rain today", [duplicate, "alarm"])
+    assert answer.domain == duplicate
+    assert answer.attention[duplicate] > 0.5 > answer.attention["alarm"]
 
 
 def test_rivals_that_split_the_score_are_no_reason_to_reject(router):
@@ -110,7 +110,7 @@ def test_a_tiny_corpus_trains_with_a_label_of_one_example(new_router, fit):
     assert model.route("open the box", ["open"], only_enabled=True).domain == "open"
 
 
-def test_the_enabled_rival_wins_though_training_had_no_enabled_sets(new_router, fit):
+def test_the_enabled_duplicate_wins_though_training_had_no_enabled_sets(new_router, fit):
     requests = {
         "will it rain": ["sky_a", "sky_b"],
         "is it sunny": ["sky_a", "sky_b"],

@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 
 _DICTIONARY = 20_000  # The most words that typos are corrected to.
 _BATCH_PIECES = 4_000
-_CONTEXT_EPOCHS = 10  # On a frozen transformer, where enabled sets or history are still to be learnt.
+# On a frozen transformer, where enabled sets or history are still to be learnt.
+_CONTEXT_TRAINING = {"epochs": 10, "learning_rate": 0.003}
 _SYNTHETIC_A_TEXT = 100  # The most for each training text.
 _USUAL_LENGTH = 300  # Characters, past which a request is read in parts whatever the training texts are like.
 
@@ -155,7 +156,7 @@ def _suited_to_texts(
     if settings.encoder == TRANSFORMER and settings.transformer_rate:
         suited["batch_size"] = min(settings.batch_size, _rows_that_fit(statistics, settings))
     elif settings.encoder == TRANSFORMER and (statistics.has_enabled or statistics.has_history):
-        suited["epochs"] = _CONTEXT_EPOCHS
+        suited |= _CONTEXT_TRAINING
     return settings.but(**{name: value for name, value in suited.items() if name not in changes})
 
 
