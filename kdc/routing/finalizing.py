@@ -29,7 +29,7 @@ _MOST_ROWS = 60_000  # Of the training data, that prototypes are found from.
 _COST = 0.01
 # A dev set is seldom live traffic. It has to show much before it moves a threshold on prototypes.
 _DEV_ROWS, _DEV_COST = 100, 0.1
-_DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_RISE = 20, 0.15, 0.1
+_DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_RISE = 20, 0.1, 0.1
 _RANDOM_TEXTS, _RANDOM_WORDS = 400, (1_000, 5_000)  # The fewest and the most words that they are drawn from.
 
 

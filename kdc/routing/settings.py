@@ -12,6 +12,7 @@ AUTO, TRANSFORMER = "auto", "transformer"
 
 _PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a BiLSTM back.
 _ENOUGH_ROWS, _ENOUGH_TEXTS = 50_000, 10_000  # With more of both, a BiLSTM takes the transformer's place.
+_SHORT = 100  # Characters.
 _BILSTM_SETTINGS = {"encoder", "head", "word_width", "units", "vocabulary"}
 
 
@@ -131,14 +132,23 @@ RECIPES = {
 
 
 def choose_settings(
-    recipe: str, rows: int, texts: int, changes: dict[str, Any], with_vectors: bool = False
+    recipe: str,
+    rows: int,
+    texts: int,
+    changes: dict[str, Any],
+    with_vectors: bool = False,
+    length: float = 0.0,
 ) -> RouterSettings:
-    """The recipe with the user's changes, and otherwise suited to so many rows and distinct texts."""
+    """The recipe with the user's changes, and otherwise suited to so many rows and distinct texts.
+
+    `length` is that of a row with the turns that a transformer would read, in characters and on average.
+    """
     require("`recipe`", recipe, RECIPES)
     if changes.get("pretrained") == "none" or with_vectors:
         changes = changes | {"pretrained": None}
     settings, bilstm = RECIPES[recipe], _QUICK_BILSTM if recipe == "quick" else RouterSettings()
-    plentiful = rows > _ENOUGH_ROWS and texts > _ENOUGH_TEXTS
+    cost = max(length / _SHORT, 1.0)  # Of a row to a transformer, beside a short one.
+    plentiful = rows * cost > _ENOUGH_ROWS and texts > _ENOUGH_TEXTS
     shaped = changes.get("head") == "paper" or (recipe != "small" and changes.keys() & _BILSTM_SETTINGS)
     if recipe == "paper" or changes.get("encoder") == TRANSFORMER:
         settings = RECIPES["best"] if recipe == "small" else settings
@@ -148,11 +158,13 @@ def choose_settings(
         settings = bilstm.but(**_PRETRAINED)
 
     sized: dict[str, Any] = {}
+    if settings.encoder == TRANSFORMER and settings.transformer_rate:
+        settings = settings.but(epoch_rows=round(_ENOUGH_ROWS / cost))
     if settings.epochs is None:
         rows = max(min(rows, settings.epoch_rows or rows), 1)
         epochs, batch_size = min(22_000 * rows**-0.75, 40), max(rows // 64, 16)
         if settings.encoder == TRANSFORMER:
-            epochs, batch_size = _fine_tuning_epochs(rows), max(rows // 128, 16 if rows < 250 else 32)
+            epochs, batch_size = _fine_tuning_epochs(rows * cost), max(rows // 128, 16 if rows < 250 else 32)
             epochs = epochs if settings.transformer_rate else min(epochs, 2)
         sized = {
             "batch_size": min(batch_size, settings.batch_size),
@@ -163,7 +175,7 @@ def choose_settings(
     return settings.but(**sized | changes)
 
 
-def _fine_tuning_epochs(rows: int) -> float:
+def _fine_tuning_epochs(rows: float) -> float:
     """Eight, and more for a tiny set to get its steps, or fewer for a large one to stay within minutes."""
     return min(max(8, 3_000 / rows), 20, 8 * (2_000 / rows) ** 0.65)
 

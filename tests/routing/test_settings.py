@@ -38,3 +38,12 @@ def test_which_encoder_a_recipe_takes(recipe, rows, texts, changes, expected):
 def test_few_rows_are_held_out_only_for_a_router_that_needs_them(settings, held):
     rows = kdc.Spool(kdc.Utterance(f"text {n}", "ab"[n % 2]) for n in range(100))
     assert list(map(len, hold_out("domains", rows, settings, needed=False))) == [100 - held, held]
+
+
+def test_a_long_row_counts_as_several():
+    assert (
+        choose_settings("best", 1_500, 1_500, {}, length=1_000).epochs
+        == choose_settings("best", 15_000, 1_500, {}).epochs
+        == 2
+    )
+    assert choose_settings("best", 20_000, 20_000, {}, length=400).encoder == "bilstm-max"

@@ -25,7 +25,8 @@ from kdc.routing.initialization.vocabulary import (
     missing_characters,
     training_texts,
 )
-from kdc.routing.settings import AUTO, TRANSFORMER, RouterSettings, choose_settings
+from kdc.routing.settings import AUTO, RECIPES, TRANSFORMER, RouterSettings, choose_settings
+from kdc.splitting import sample
 from kdc.spool import Spool
 from kdc.text.noise import meaningful_signs
 from kdc.text.vocabulary import WordCounts, count_words
@@ -56,7 +57,9 @@ def build_router(
             raise KdcError("`teacher` is for the `small` recipe, and must be a router with a transformer.")
         changes = changes | {"pretrained": teacher.settings.pretrained}
     statistics = collect_statistics(rows)
-    settings = choose_settings(recipe, len(rows), len(statistics.texts), changes, vectors is not None)
+    settings = choose_settings(
+        recipe, len(rows), len(statistics.texts), changes, vectors is not None, _mean_length(rows)
+    )
     if not statistics.domains:
         raise KdcError("The training data has no rows that are in scope.")
     builder = _Builder(kind, rows, statistics, _suited_to_texts(settings, statistics, changes))
@@ -158,6 +161,13 @@ def _suited_to_texts(
     elif settings.encoder == TRANSFORMER and (statistics.has_enabled or statistics.has_history):
         suited |= _CONTEXT_TRAINING
     return settings.but(**{name: value for name, value in suited.items() if name not in changes})
+
+
+def _mean_length(rows: Sequence[Utterance]) -> float:
+    """Of what a transformer reads of a row, in characters."""
+    some = (rows[number] for number in sample(range(len(rows)), 1_000, 0))
+    read = ((row.text, *row.history[-RECIPES["best"].history_turns :]) for row in some)
+    return sum(min(len(text), 512) for texts in read for text in texts) / min(max(len(rows), 1), 1_000)
 
 
 def _rows_that_fit(statistics: Statistics, settings: RouterSettings) -> int:
