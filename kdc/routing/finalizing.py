@@ -30,6 +30,7 @@ _COST = 0.01
 # A dev set is seldom live traffic. It has to show much before it moves a threshold on prototypes.
 _DEV_ROWS, _DEV_COST = 100, 0.1
 _DEV_OUTSIDE_ROWS, _DEV_OUTSIDE_SHARE, _DEV_MOST_RISE = 20, 0.1, 0.1
+_MOST_ABOVE_MARGIN, _LEAST_MARGIN = 0.25, 0.05
 _RANDOM_TEXTS, _RANDOM_WORDS = 400, (1_000, 5_000)  # The fewest and the most words that they are drawn from.
 
 
@@ -148,7 +149,10 @@ def default_threshold(model: Any) -> float:
     random = Random(0)
     texts = ("".join(random.choices(words[:most], k=random.randint(2, 6))) for _ in range(_RANDOM_TEXTS))
     usual = np.median(model.infer([Utterance(text, "oos") for text in texts], split=False).data.in_scope)
-    return float(usual + model.settings.threshold_margin * (1 - usual))
+    margin = model.settings.threshold_margin
+    # Long training on few domains draws every text near one of them, but new wording no nearer.
+    highest = max(_MOST_ABOVE_MARGIN + margin, usual + _LEAST_MARGIN)
+    return float(min(usual + margin * (1 - usual), highest))
 
 
 def set_temperature(model: Any, data: CalibrationData) -> None:

@@ -1,3 +1,6 @@
+from itertools import product
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +15,8 @@ from kdc.routing.calibration import (
     fit_temperature,
     fit_threshold,
 )
+from kdc.routing.finalizing import default_threshold
+from kdc.routing.settings import RECIPES
 
 
 def data(inside, outside=(), wrong=()):
@@ -76,3 +81,17 @@ def test_the_best_threshold_never_handles_fewer_rows(inside, outside, current):
         return sum(each > threshold for each in inside) + sum(each <= threshold for each in outside)
 
     assert handled(best_threshold(data(inside, outside), current)) >= handled(current)
+
+
+@pytest.mark.parametrize(("usual", "expected"), [(0.25, 0.55), (0.55, 0.65), (0.8, 0.85)])
+def test_the_default_threshold_lies_above_random_words(usual, expected):
+    asked = []
+    model = SimpleNamespace(
+        settings=RECIPES["best"],
+        backbone=SimpleNamespace(prototypes=True),
+        tokenizer=SimpleNamespace(pieces=[" " + "".join(each) for each in product("abcdefghijk", repeat=3)]),
+        preprocessor=SimpleNamespace(corrector=SimpleNamespace(words=[" aaa"])),
+        infer=lambda rows, split: asked.extend(rows) or SimpleNamespace(data=data([0.0, usual, 1.0])),
+    )
+    assert default_threshold(model) == pytest.approx(expected)
+    assert not any("aaa" in row.text for row in asked)
