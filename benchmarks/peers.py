@@ -125,7 +125,9 @@ def figures(scores, dev, test, domains, weights=None):
     def right(split, bonus):
         return ((scores[split] + bonus * enabled[split]).argmax(1) == labels[split])[labels[split] >= 0]
 
-    found = {"plain": 100 * np.average(right(1, 0), weights=weights)}
+    found = {"plain": 100 * right(1, 0).mean()}
+    if weights:  # A label that training lacks is a miss here, as it is for kdc.
+        return {"plain": 100 * np.average(scores[1].argmax(1) == labels[1], weights=weights)}
     if enabled[0].any():
         bonus = max(
             [0.1, 0.2, 0.35, 0.5, 0.75, *np.arange(1, 10.1, 0.5)], key=lambda bonus: right(0, bonus).mean()

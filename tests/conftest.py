@@ -134,3 +134,8 @@ def logged():
         return {value.tag for event in events for value in event.summary.value}
 
     return logged
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold a time, as gzip's do, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) else None
