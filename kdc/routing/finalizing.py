@@ -166,13 +166,13 @@ def choose_threshold(
     model: Any, data: CalibrationData, cost: float | None, false_acceptance: float | None
 ) -> float:
     """See `DomainClassifier.calibrate`."""
-    default = default_threshold(model)
     if cost is not None or false_acceptance is not None:
-        return fit_threshold(data, cost or 0.0, false_acceptance, default)
+        return fit_threshold(data, cost or 0.0, false_acceptance, default_threshold(model))
     if data.outside.all():
         raise KdcError(
             "Every row is labelled oos. Add rows that are in scope, or give a false-acceptance rate."
         )
     if data.outside.any():
         return best_threshold(data, model.threshold)
+    default = default_threshold(model)
     return fit_threshold(data, _COST, None, default, default if model.backbone.prototypes else MOST_THRESHOLD)

@@ -142,7 +142,9 @@ class RouterPreprocessor(Preprocessor):
         pieces = self._tokenize(strings)
         if training:
             pieces, changed = self.augmentation(x["text"], pieces, inputs["enabled"], seed)
-            inputs = {name: value for name, value in inputs.items() if name != "parts"} | changed
+            inputs |= changed
+        elif settings.split_above is not None:  # With or without `split`, so that one trace serves both.
+            inputs.setdefault("parts", tf.zeros([tf.size(x["text"]), 0], tf.int32))
         inputs["token_ids"] = pieces.padded()
         if y is not None and settings.transformer_shape and not settings.transformer_rate:
             width = settings.transformer_shape["width"]
@@ -168,7 +170,6 @@ class RouterPreprocessor(Preprocessor):
             lists["parts"] = self._parts(own)
         nothing = tf.zeros([rows, 0], tf.int32)
         inputs = {"text": tf.range(rows), "history": nothing, "enabled": nothing}
-        inputs |= {} if self.settings.split_above is None else {"parts": nothing}
         if not (lists or self.settings.transformer_shape):
             return own, inputs
         given = [own, *(each.values for each in lists.values())]
