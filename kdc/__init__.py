@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kdc.readers import iter_messages as iter_messages
     from kdc.records import Conversation as Conversation
     from kdc.records import Message as Message
+    from kdc.records import Tool as Tool
     from kdc.records import Utterance as Utterance
     from kdc.routing.model import DomainClassifier as DomainClassifier
     from kdc.serving.export import export as export
@@ -35,6 +36,7 @@ _HOMES = {
     "Message": "records",
     "ReplyLinker": "linking.model",
     "Spool": "spool",
+    "Tool": "records",
     "Utterance": "records",
     "export": "serving.export",
     "extract_invocations": "datasets.invocations",

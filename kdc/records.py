@@ -1,4 +1,4 @@
-"""What kdc reads: utterances to route, and conversations.
+"""What kdc reads: utterances to route, tools to route them to, and conversations.
 
 A record tidies and checks its fields as it is built, so one made in Python equals one read from a file.
 """
@@ -28,13 +28,18 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of bytes that it
 
 @dataclass(frozen=True, slots=True, init=False)
 class Utterance:
-    """A request, the domain that it was meant for, and what was known about its user."""
+    """A request, the domain that it was meant for, and what was known about its user.
+
+    One that needs several domains has `labels`, of which each is right. Its `label` is then the first of
+    them, or `oos` if there are none.
+    """
 
     text: str
     label: str | None = None
     enabled: tuple[str, ...] = ()
     history: tuple[str, ...] = ()  # Earlier turns, oldest first.
     group: str | None = None  # A dialogue or user, which a split never divides.
+    labels: tuple[str, ...] | None = None
 
     def __init__(
         self,
@@ -43,6 +48,7 @@ class Utterance:
         enabled: Iterable[str] = (),
         history: Iterable[str] = (),
         group: str | None = None,
+        labels: Iterable[str] | None = None,
     ) -> None:
         # Written out, with short cuts for what is absent, as a large file makes a million of these.
         _set(self, "text", _text("text", text))
@@ -50,6 +56,42 @@ class Utterance:
         _set(self, "enabled", () if enabled is _NOTHING else _names(_items("enabled", enabled, MAX_ENABLED)))
         _set(self, "history", () if history is _NOTHING else _turns(_items("history", history, MAX_HISTORY)))
         _set(self, "group", None if group is None else _name("group", group))
+        _set(self, "labels", None if labels is None else _labels(labels))
+        if self.labels is not None:
+            if self.label not in (None, *(self.labels or OUT_OF_SCOPE)):
+                raise KdcError(f"the label {self.label!r} is not among the `labels`; give one or the other")
+            _set(self, "label", self.labels[0] if self.labels else "oos")
+
+    @property
+    def domains(self) -> tuple[str, ...]:
+        """Those that are right: none for a request that is out of scope, or has no label."""
+        return self.labels or (() if self.label is None or self.label in OUT_OF_SCOPE else (self.label,))
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """What an agent is told of a tool. It is only ever read as text."""
+
+    name: str
+    description: str = ""
+    parameters: tuple[tuple[str, str], ...] = ()  # Each one's name, and its description and allowed values.
+    server: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (name := _name("name", self.name)):
+            raise KdcError("a tool needs a `name`")
+        pairs = [_items("parameters", pair) for pair in _items("parameters", self.parameters)]
+        if any(len(pair) != 2 for pair in pairs):
+            raise _wrong("parameters", "a list of (name, description) pairs", self.parameters)
+        _set(self, "name", name)
+        _set(self, "description", _text("description", self.description))
+        _set(self, "parameters", tuple(tuple(_text("parameters", each) for each in pair) for pair in pairs))
+        _set(self, "server", _name("server", self.server))
+
+    @property
+    def domain(self) -> str:
+        """Its name in a router: `server/name`, where it has a server."""
+        return f"{self.server}/{self.name}" if self.server else self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +198,11 @@ def _label(value: str | None) -> str | None:
     if found := _OUT_OF_SCOPE.fullmatch(label or ""):
         return "oos" if found[1] else "out_of_scope"
     return label
+
+
+def _labels(labels: object) -> tuple[str, ...]:
+    names = (_label(_name("labels", each)) for each in _items("labels", labels, MAX_ENABLED))
+    return tuple(dict.fromkeys(name for name in names if name and name not in OUT_OF_SCOPE))
 
 
 def _names(names: tuple[Any, ...]) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ class _Store:
 
 # Utterances come by the million, so they go round pickle, and round the checks that they have passed.
 _fields = attrgetter(*Utterance.__slots__)
-_set_text, _set_label, _set_enabled, _set_history, _set_group = (
+_set_text, _set_label, _set_enabled, _set_history, _set_group, _set_labels = (
     getattr(Utterance, name).__set__ for name in Utterance.__slots__
 )
 
@@ -77,10 +77,11 @@ def _unpack(packed: bytes) -> Any:
     if type(fields := marshal.loads(packed)) is bytes:
         return pickle.loads(fields)
     row = object.__new__(Utterance)
-    text, label, enabled, history, group = fields
+    text, label, enabled, history, group, labels = fields
     _set_text(row, text)
     _set_label(row, label)
     _set_enabled(row, enabled)
     _set_history(row, history)
     _set_group(row, group)
+    _set_labels(row, labels)
     return row

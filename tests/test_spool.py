@@ -28,7 +28,7 @@ def test_take_picks_and_reorders():
 
 
 def test_every_field_and_kind_comes_back():
-    row = kdc.Utterance("café 雨", "a", ["a", "b"], ["", "earlier"], "user")
+    row = kdc.Utterance("café 雨", "a", ["a", "b"], ["", "earlier"], "user", ["a", "c"])
     items = [row, kdc.Utterance(""), kdc.Conversation([kdc.Message("hi", "ann")], "c"), b"raw", (1,) * 5]
     assert all(dataclasses.astuple(row))  # A new field must join this row.
     assert list(kdc.Spool(items)) == items

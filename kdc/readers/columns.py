@@ -13,6 +13,7 @@ UTTERANCE = {
     "enabled": (),
     "history": (),
     "group": (),
+    "labels": (),
 }
 MESSAGE = {
     "text": ("message", "content", "body", "utterance"),

@@ -33,14 +33,23 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
 
 
 def _utterance(row: Any, columns: Columns) -> Utterance:
-    text, label, enabled, history, group = columns.values(row)
+    text, label, enabled, history, group, labels = columns.values(row)
     names = () if enabled is None else items(enabled, ",;|\n")
     if type(row) is Cells:
         label, group = _whole(label), group and _whole(group)
         if isinstance(enabled, str) and "." in enabled:
             names = list(map(_whole, names))
     words, turns = scalar(text), () if history is None else items(history, "\n")
-    return Utterance("" if words is None else words, scalar(label), names, turns, scalar(group))
+    return Utterance(
+        "" if words is None else words, scalar(label), names, turns, scalar(group), _labels(labels)
+    )
+
+
+def _labels(cell: Any) -> list[Any] | None:
+    """A blank cell is no label, where `[]` is out of scope."""
+    if (cell := scalar(cell)) is None or (isinstance(cell, str) and not cell.strip()):
+        return None
+    return list(map(_whole, items(cell, ",;|\n")))
 
 
 def _whole(name: Any) -> Any:
