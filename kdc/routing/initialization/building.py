@@ -12,12 +12,13 @@ import numpy as np
 from keras.utils import normalize
 
 from kdc.errors import KdcError
+from kdc.hub import MULTILINGUAL
 from kdc.records import Utterance
 from kdc.routing.cache import VectorCache
 from kdc.routing.initialization import distillation, weights
 from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.initialization.names import name_examples, name_words
-from kdc.routing.initialization.pretrained import MULTILINGUAL, choose_encoder, open_encoder
+from kdc.routing.initialization.pretrained import choose_encoder, open_encoder
 from kdc.routing.initialization.statistics import Statistics, collect_statistics
 from kdc.routing.initialization.vocabulary import (
     Vocabulary,

@@ -12,18 +12,13 @@ from typing import Any
 import numpy as np
 
 from kdc.errors import KdcError
+from kdc.hub import ENGLISH, MULTILINGUAL, encoder_file
 from kdc.layers.tokenizer import RESERVED
 from kdc.routing.cache import VectorCache
 from kdc.routing.transformer import Transformer
 from kdc.splitting import sample
 from kdc.text.words import folded
 
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_REVISIONS = {
-    ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-}
 _MODEL_TYPES = ("bert", "xlm-roberta")
 _SPECIAL = re.compile(r"\[\w+]|</?\w+>")
 _FOREIGN_SHARE = 0.15  # Of the texts, from which the multilingual encoder is the better one.
@@ -81,7 +76,7 @@ class PretrainedEncoder:
             raise KdcError(f"kdc cannot load {name} as a sentence encoder: {error!r}") from error
 
     def _file(self, name: str) -> Path:
-        return Path(self.name, name) if Path(self.name).is_dir() else _download(self.name, name)
+        return encoder_file(self.name, name)
 
     def _read_tokens(self) -> list[str]:
         try:
@@ -146,17 +141,3 @@ class PretrainedEncoder:
         except Exception as error:  # safetensors has errors of its own.
             problem = str(error).splitlines()[0]
             raise KdcError(f"keras-hub cannot load {self.name} as a sentence encoder: {problem}") from error
-
-
-def _download(name: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        repository = name.removeprefix("hf://")
-        return Path(hf_hub_download(repository, file, revision=_REVISIONS.get(repository)))
-    except Exception as error:  # The hub's client lets its HTTP library's errors through.
-        raise KdcError(
-            f"The sentence encoder {name} is neither a folder nor cached, and its {file} could not be "
-            f"downloaded ({type(error).__name__}). Connect to the network, give a folder, or train with "
-            "`--pretrained none` (in Python, `pretrained=None`)."
-        ) from error
