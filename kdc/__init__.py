@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kdc.linking.model import ReplyLinker as ReplyLinker
     from kdc.loading import load as load
     from kdc.readers import iter_messages as iter_messages
+    from kdc.readers.tools import read_tools as read_tools
     from kdc.records import Conversation as Conversation
     from kdc.records import Message as Message
     from kdc.records import Tool as Tool
@@ -45,6 +46,7 @@ _HOMES = {
     "iter_utterances": "datasets.sources",
     "load": "loading",
     "read_conversations": "datasets.sources",
+    "read_tools": "readers.tools",
     "read_utterances": "datasets.sources",
     "resample_inclusion": "datasets.resampling",
     "split": "splitting",

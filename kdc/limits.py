@@ -8,6 +8,7 @@ MAX_ENABLED = 10_000  # Enabled names of an utterance.
 MAX_HISTORY = 1_000  # Earlier turns of an utterance.
 MAX_NESTING = 100  # Levels of lists and mappings in JSON and YAML.
 MAX_ALIASED = 100_000  # Characters that a YAML file's aliases repeat, or the file's length if that is more.
+MAX_SUBSCHEMAS = 10_000  # Parts of a tool's schema that are read.
 MAX_LINE = 2**26  # Characters in a line of a file that is read line by line.
 MAX_UNPACKED = 2**30  # Bytes that a gzip, zip or Excel file unpacks to, however small it is.
 MAX_PACKING = 100  # Beyond that, how many times its own size it unpacks to.

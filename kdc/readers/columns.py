@@ -6,7 +6,7 @@ from typing import Any
 
 from kdc.errors import KdcError
 
-# Each field goes by its own name, and by these.
+# Each field goes by its own name, and by these. The first field is the one that every row has.
 UTTERANCE = {
     "text": ("utterance", "query", "sentence"),
     "label": ("intent", "domain", "category", "skill", "tool"),
@@ -28,6 +28,12 @@ MESSAGE = {
     "reply_to": ("in_reply_to", "reply_to_id", "parent", "parent_id"),
     "speaker_id": ("author_id", "user_id", "sender_id", "from_id"),
 }
+TOOL = {
+    "name": ("tool", "tool_name", "function_name"),
+    "description": ("tool_description", "function_description"),
+    "server": ("server_name",),
+    "parameters": ("input_schema",),
+}
 # For finding the header of a table that may hold either.
 EITHER = {field: (*UTTERANCE.get(field, ()), *MESSAGE.get(field, ())) for field in UTTERANCE | MESSAGE}
 
@@ -42,6 +48,7 @@ class Columns:
 
     def __init__(self, usual: Mapping[str, tuple[str, ...]], chosen: Mapping[str, str] | None = None) -> None:
         self.chosen = dict(chosen or {})
+        self.required = next(iter(usual))
         for field in self.chosen.keys() - usual.keys():
             raise KdcError(
                 f"there is no field {field!r} to name a column for; choose from {', '.join(usual)}"
@@ -85,8 +92,8 @@ class Columns:
                 both = " and ".join(map(repr, columns))
                 raise KdcError(f"{both} could each be the {field}; rename one, or choose {option(field)}")
             found[field] = columns[0] if columns else None
-        if found["text"] is None:
-            raise KdcError(self.missing("text", header))
+        if found[self.required] is None:
+            raise KdcError(self.missing(self.required, header))
         self._unseen -= {field for field, column in found.items() if column is not None}
         return tuple(found.values())
 

@@ -59,7 +59,7 @@ def rows(path: Path, lines: Iterable[str], columns: Columns, head_size: int = gr
         yield from grid.rows(path, cells, grid.filled(head[:start]), columns)
     elif first := next(filter(str.strip, head), None):
         found = max((_cells(first, separator) for separator in _SEPARATORS), key=len)
-        raise DataError(path, columns.missing("text", found), head.index(first) + 1)
+        raise DataError(path, columns.missing(columns.required, found), head.index(first) + 1)
 
 
 def _parsed(path: Path, lines: Iterable[str], start: int, separator: str) -> Iterator[Row]:

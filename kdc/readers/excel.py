@@ -35,7 +35,7 @@ def rows(path: Path, columns: Columns) -> Iterator[Row]:
                 note(path, len(sheets) - 1, f"sheets other than {sheet.title!r}, not read")
                 return
             found = found or (used[0][1] if used else [])
-        raise DataError(path, columns.missing("text", found))
+        raise DataError(path, columns.missing(columns.required, found))
 
 
 def _cells(sheet: Any) -> Iterator[Row]:

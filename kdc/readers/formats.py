@@ -56,17 +56,17 @@ def tables(
 ) -> Iterator[tuple[Path, Iterator[Row]]]:
     """Each file at `path`, and its rows. With `keep_blank`, a blank line of plain text is a row."""
     if not path.is_dir():
-        yield path, _file_rows(path, columns, encoding, keep_blank)
+        yield path, file_rows(path, columns, encoding, keep_blank)
         return
     is_project = (path / "data").is_dir() and any((path / name).is_file() for name in _RASA_PROJECT)
-    files = _walk(path / "data" if is_project else path)
+    files = walk(path / "data" if is_project else path)
     if slack.has_days(files):
         yield path, slack.folder_rows(path, files)
     else:
-        yield from ((file, _file_rows(file, columns, encoding)) for file in _members(path, files, encoding))
+        yield from ((file, file_rows(file, columns, encoding)) for file in _members(path, files, encoding))
 
 
-def _file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: bool = False) -> Iterator[Row]:
+def file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: bool = False) -> Iterator[Row]:
     suffix = text.suffix(path)
     if suffix in _BINARY:
         return _BINARY[suffix](path, columns)
@@ -80,6 +80,32 @@ def _file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: b
 
         return rasa.rows(path, lines)
     return text_rows(path, lines, columns, keep_blank)
+
+
+def table_rows(path: Path, columns: Columns, encoding: str | None) -> Iterator[Row]:
+    """The rows of a table or of JSON, where no other format will do."""
+    if text.suffix(path) in (*_BINARY, *_OTHER_SHEETS):
+        return file_rows(path, columns, encoding)
+    first, lines = text.first_line(_without_fence(text.lines(path, encoding)))
+    if text.suffix(path) in _JSON or _JSON_START.match(first):
+        return json_files.rows(path, lines)
+    return delimited.rows(path, lines, columns)
+
+
+def is_binary(path: Path) -> bool:
+    return text.suffix(path) in _BINARY
+
+
+def is_table(path: Path) -> bool:
+    return text.suffix(path) in (*_TABLES, ".xlsx", ".xlsm")
+
+
+def is_data(path: Path) -> bool:
+    return is_table(path) or text.suffix(path) in _YAML
+
+
+def shards_of(folder: Path) -> list[Path]:
+    return shards.in_order(folder, [file for file in walk(folder) if text.suffix(file) in _TABLES])
 
 
 def _without_fence(lines: Iterable[str]) -> Iterator[str]:
@@ -126,7 +152,7 @@ def json_rows(path: Path, values: Iterable[Row]) -> Iterator[Row]:
     return rows
 
 
-def _walk(folder: Path) -> list[Path]:
+def walk(folder: Path) -> list[Path]:
     files = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] != "." and name not in ("node_modules", "__MACOSX")]
@@ -155,7 +181,7 @@ def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path
         or (rasa := sorted([*having(_YAML), *json_with(rasa_json.KEY)]))
         or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
         or [file for file in logs if irc.is_log(file, start(file))]
-        or shards.in_order(folder, having(_TABLES))
+        or shards_of(folder)
     )
     if not found:
         inside = ", ".join(sorted(file.name for file in folder.iterdir())[:6]) or "nothing"

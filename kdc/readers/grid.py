@@ -20,7 +20,7 @@ def header_fields(cells: Sequence[Any], above: Sequence[Any], columns: Columns) 
     """How many fields a row names, or 0 if it cannot be the header."""
     fields = columns.fields_in(cells)
     lookalike = len(fields) == 1 and filled(above) >= filled(cells) > 1  # Data with a label such as `query`.
-    return len(fields) if "text" in fields and not lookalike else 0
+    return len(fields) if columns.required in fields and not lookalike else 0
 
 
 def rows(
@@ -29,9 +29,10 @@ def rows(
     """Name the cells of each row by the first row, the header, or by the later header of a joined file."""
     rest = iter(cells)
     header = _checked(path, *next(rest), columns)
-    # A quick test, which most rows fail: a header names the text.
-    spellings = {spell(name) for name in columns.names("text") for spell in (str, str.title, str.upper)}
-    spellings.update(name for name in header if "text" in columns.fields_in([name]))
+    # A quick test, which most rows fail: a header names the required field.
+    key = columns.required
+    spellings = {spell(name) for name in columns.names(key) for spell in (str, str.title, str.upper)}
+    spellings.update(name for name in header if key in columns.fields_in([name]))
     blank = repeated = short = 0
     for place, row in rest:
         width = len(header)

@@ -21,7 +21,7 @@ def rows(path: Path, columns: Columns) -> Iterator[Row]:
             # Without a buffer, a row group's columns are read whole, and a file may have only one group.
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
             names = file.schema_arrow.names
-            if "text" in columns.fields_in(names) and "messages" not in names:
+            if columns.required in columns.fields_in(names) and "messages" not in names:
                 names = [name for name in names if columns.fields_in([name])]  # Not images or vectors.
             if repeated := {name for name in names if names.count(name) > 1}:
                 raise DataError(path, f"has two columns named {min(repeated)!r}; rename or remove one")

@@ -1,0 +1,134 @@
+"""One tool's definition, as MCP, OpenAI, Anthropic, Bedrock or LangChain has it."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from kdc.errors import KdcError
+from kdc.readers import schemas
+from kdc.readers.columns import plain
+from kdc.records import Tool
+
+WRAPPERS = ("function", "custom", "toolSpec")  # Keys that hold the definition itself.
+SCHEMAS = ("inputSchema", "input_schema", "parameters", "args_schema", "params_json_schema")
+
+_VERSION = re.compile(r"(_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$")
+# Providers' own tools come without a description. These stand in, by type.
+_BUILT_IN = {
+    kind: description
+    for kinds, description in {
+        "web_search": "Search the web for news and other current information.",
+        "web_fetch": "Fetch and read the web page or PDF at a URL.",
+        "file_search": "Search the uploaded files and documents.",
+        "code_interpreter code_execution": "Run Python code to calculate, analyse data and draw charts.",
+        "bash shell local_shell": "Run a shell command in a terminal.",
+        "text_editor apply_patch": "View, create and edit text files and source code.",
+        "computer computer_use computer_toolset": "Use a computer's screen, mouse and keyboard.",
+        "browser_toolset": "Use a web browser to open pages, click and fill in forms.",
+        "image_generation": "Draw, generate or edit an image or picture.",
+        "memory": "Remember information, and recall it in later conversations.",
+    }.items()
+    for kind in kinds.split()
+}
+_tool = lru_cache(maxsize=2**15)(Tool)  # An agent offers the same tools on every turn.
+
+
+def parse_tools(definitions: Iterable[Any]) -> list[Tool]:
+    """A tool for each definition, in order. A definition is a dict, an SDK's object or a `kdc.Tool`."""
+    if isinstance(definitions, str | Mapping) or not isinstance(definitions, Iterable):
+        raise KdcError(f"`tools` must be a list of tools, not {reprlib.repr(definitions)}")
+    return [parse_tool(definition, number) for number, definition in enumerate(definitions, 1)]
+
+
+def parse_tool(definition: Any, number: int | None = None) -> Tool:
+    """An error names the tool, or else its number in the list."""
+    if isinstance(definition, Tool):
+        return definition
+    name = None
+    try:
+        fields = outer = fields_of(definition)
+        if not fields:
+            example = '{"name": "get_weather", "description": "..."}'
+            raise KdcError(f"must be an object such as {example}, not {reprlib.repr(definition)}")
+        for key in WRAPPERS:
+            if key in outer:
+                fields = fields_of(outer[key]) or fields
+        name = _checked("name", fields["name"] if "name" in fields else _built_in_name(fields))
+        server = _checked("server", outer.get("server"))
+        return _tool(name, _description(fields, name), _parameters(definition, fields), server)
+    except KdcError as error:
+        which = f"tool {name[:80]!r}" if name else f"tool {number}" if number else "the tool"
+        raise KdcError(f"{which}: {error}") from None
+
+
+def fields_of(value: Any) -> Mapping[str, Any]:
+    """A dict, or the attributes of an SDK's object. Anything else has none."""
+    return value if isinstance(value, dict | Mapping) else getattr(value, "__dict__", {})
+
+
+def _checked(key: str, value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise KdcError(f"`{key}` must be text, not {reprlib.repr(value)}; write it as a string")
+
+
+def _kind(fields: Mapping[str, Any]) -> str:
+    """A built-in tool's type, without its version."""
+    kind = fields.get("type")
+    return _VERSION.sub("", kind, count=1) if isinstance(kind, str) and kind not in WRAPPERS else ""
+
+
+def _built_in_name(fields: Mapping[str, Any]) -> Any:
+    return fields.get("server_label") or fields.get("mcp_server_name") or _kind(fields)
+
+
+def _description(fields: Mapping[str, Any], name: str) -> str:
+    """With the title, where that says more than the name."""
+    description = _checked("description", fields.get("description") or fields.get("server_description"))
+    title = _checked("title", fields.get("title") or fields_of(fields.get("annotations")).get("title"))
+    if title and plain(title) != plain(name) and not description.startswith(title):
+        return f"{title}: {description}" if description else title
+    return description or _BUILT_IN.get(_kind(fields), "")
+
+
+def _parameters(definition: Any, fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    if fields.get("type") in ("namespace", "mcp"):
+        return _members(fields)
+    key = next(filter(fields.get, SCHEMAS), "")
+    schema = fields.get(key)
+    if key == "args_schema" and not isinstance(schema, Mapping):  # LangChain's, as a Pydantic class.
+        schema = {"properties": definition.args}
+    if isinstance(schema, str):  # Tables and some logs hold it as JSON.
+        with suppress(orjson.JSONDecodeError):
+            schema = orjson.loads(schema)
+    if not schema or schema is True:
+        return ()
+    if isinstance(schema, list) and all("name" in fields_of(each) for each in schema):
+        schema = {"properties": {str(fields_of(each)["name"]): fields_of(each) for each in schema}}
+    if not isinstance(schema, dict | Mapping):
+        remedy = 'write it as {"type": "object", "properties": {...}}, or leave it out'
+        raise KdcError(f"`{key}` must be a JSON Schema, not {reprlib.repr(schema)}; {remedy}")
+    if "toolSpec" in fields_of(definition):
+        schema = fields_of(schema.get("json"))
+    if "properties" not in schema and all(map(_is_property, schema.values())):
+        schema = {"properties": schema}
+    return schemas.parameters(schema)
+
+
+def _is_property(value: Any) -> bool:
+    """For catalogues that list parameters with no schema around them."""
+    return isinstance(value, Mapping) and any(type(value.get(key)) is str for key in ("type", "description"))
+
+
+def _members(fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    """An entry for a namespace or a remote MCP server is one tool, which those in it describe."""
+    allowed = fields.get("allowed_tools")
+    names = allowed if isinstance(allowed, list) else fields_of(allowed).get("tool_names")
+    members = [*(fields.get("tools") or ()), *({"name": name} for name in names or ())]
+    flat = ({**fields_of(member), "type": None} for member in members)  # Namespaces do not nest.
+    return tuple((tool.name, tool.description) for tool in parse_tools(flat))
