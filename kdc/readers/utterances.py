@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
         try:
             utterance = row if isinstance(row, Utterance) else _utterance(row, columns)
             if labelled and utterance.label is None:
-                if row is not utterance and "label" not in columns.fields_in(row):
+                if row is not utterance and not columns.fields_in(row) & {"label", "labels"}:
                     raise KdcError(columns.missing("label", row))
                 raise KdcError("has no label; give it one (oos if it is out of scope), or remove it")
         except KdcError as error:
@@ -41,15 +42,26 @@ def _utterance(row: Any, columns: Columns) -> Utterance:
             names = list(map(_whole, names))
     words, turns = scalar(text), () if history is None else items(history, "\n")
     return Utterance(
-        "" if words is None else words, scalar(label), names, turns, scalar(group), _labels(labels)
+        "" if words is None else words, scalar(label), names, turns, scalar(group), _labels(labels, label)
     )
 
 
-def _labels(cell: Any) -> list[Any] | None:
-    """A blank cell is no label, where `[]` is out of scope."""
-    if (cell := scalar(cell)) is None or (isinstance(cell, str) and not cell.strip()):
+def _labels(cell: Any, label: Any) -> list[Any] | None:
+    """A blank cell is no label, where `[]` is out of scope. Other data has a column of this name too."""
+    if cell is None or _is_blank(cell):
         return None
-    return list(map(_whole, items(cell, ",;|\n")))
+    if not _is_blank(label):  # Only a record that kdc wrote has both.
+        is_record = isinstance(cell, list | tuple) and type(label) is str and label == next(iter(cell), "oos")
+        return cell if is_record else None
+    names = list(map(_whole, items(cell, ",;|\n")))
+    if not all(isinstance(name, str | Integral | None) for name in names):
+        return None
+    is_vector = len(set(names)) < len(names) and all(str(name).lstrip("-").isdigit() for name in names)
+    return None if is_vector else names
+
+
+def _is_blank(cell: Any) -> bool:
+    return (cell := scalar(cell)) is None or (isinstance(cell, str) and not cell.strip())
 
 
 def _whole(name: Any) -> Any:
