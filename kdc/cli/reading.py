@@ -21,7 +21,8 @@ Columns = Annotated[
     typer.Option(
         "--column",
         metavar="FIELD=NAME",
-        help="The column of a field that has no usual name, as in text=Question. Repeatable.",
+        help="The column of a field that has no usual name, as in text=Question. In a table without a "
+        "header, its position, as in text=1. Repeatable.",
     ),
 ]
 Encoding = Annotated[
@@ -89,6 +90,6 @@ def column_names(columns: Columns) -> dict[str, str]:
     for option in columns or ():
         field, _, name = option.partition("=")
         if not name:
-            raise KdcError(f"--column takes FIELD=NAME, as in text=Question, not {option!r}")
+            raise KdcError(f"--column takes FIELD=NAME, as in text=Question or text=1, not {option!r}")
         names[field.strip().lower()] = name
     return names

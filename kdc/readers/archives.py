@@ -1,4 +1,4 @@
-"""Zip files, which Slack exports and Excel workbooks both are."""
+"""Zip files, which Slack exports, Dialogflow agents and Excel workbooks all are."""
 
 import zipfile
 import zlib
@@ -20,3 +20,9 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError) as error:
         problem = f"is damaged, locked or not a {path.suffix} file ({error}); save it again with no password"
         raise DataError(path, problem) from None
+
+
+def members(path: Path, archive: zipfile.ZipFile) -> dict[Path, str]:
+    """Each file's name in the archive, by the path that it would have if the archive were a folder."""
+    files = {path / name.replace("\\", "/").lstrip("/"): name for name in archive.namelist()}
+    return {file: name for file, name in files.items() if not file.name.startswith("._")}  # macOS adds those.

@@ -38,9 +38,19 @@ TOOL = {
 EITHER = {field: (*UTTERANCE.get(field, ()), *MESSAGE.get(field, ())) for field in UTTERANCE | MESSAGE}
 
 
+_HEADINGS = {*UTTERANCE, *UTTERANCE["label"], *EITHER["text"], "name", "question", "example", "phrase"}
+_FROM_ONE = "In a table without a header, give each field a position, counting from 1"
+_POSITION = re.compile(r"[1-9][0-9]?")
+
+
 def plain(name: object) -> str:
     """A column's name without its case, spaces and joining marks."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", str(name)).casefold()
+
+
+def is_heading(cell: object) -> bool:
+    """Whether a cell is a word that heads a column of texts or labels, such as `Questions`."""
+    return plain(cell) in _HEADINGS or plain(cell).removesuffix("s") in _HEADINGS
 
 
 class Columns:
@@ -53,6 +63,10 @@ class Columns:
             raise KdcError(
                 f"there is no field {field!r} to name a column for; choose from {', '.join(usual)}"
             )
+        numbers = {field: plain(name) for field, name in self.chosen.items()}
+        is_numbered = all(map(_POSITION.fullmatch, numbers.values()))
+        # Where each field is in a table without a header, counting from 1.
+        self.positions = {field: int(number) for field, number in numbers.items()} if is_numbered else {}
         taken = set(map(plain, self.chosen.values()))
         self._names = {
             field: [plain(self.chosen[field])]
@@ -92,6 +106,8 @@ class Columns:
                 both = " and ".join(map(repr, columns))
                 raise KdcError(f"{both} could each be the {field}; rename one, or choose {option(field)}")
             found[field] = columns[0] if columns else None
+        if "labels" in self.chosen and "label" not in self.chosen:
+            found["label"] = None
         if found[self.required] is None:
             raise KdcError(self.missing(self.required, header))
         self._unseen -= {field for field, column in found.items() if column is not None}
@@ -105,7 +121,8 @@ class Columns:
     def missing(self, field: str, header: Iterable[object]) -> str:
         found = ", ".join(repr(str(column)[:40]) for column in list(header)[:12]) or "no columns"
         if field in self.chosen:
-            return f"has no column {self.chosen[field]!r} for the {field}; found {found}"
+            hint = f". {_FROM_ONE}" if plain(self.chosen[field]).isdigit() else ""
+            return f"has no column {self.chosen[field]!r} for the {field}; found {found}{hint}"
         usual = ", ".join(dict.fromkeys(self._names[field]))
         return f"has no {field} column ({usual}); found {found}. Name it in a header, or {option(field)}"
 

@@ -1,4 +1,4 @@
-"""CSV and TSV. The header shows which separator a file has."""
+"""CSV and TSV. The header, or else the rows, show which separator a file has."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,27 +7,29 @@ from pathlib import Path
 
 from kdc.errors import DataError
 from kdc.limits import MAX_LINE
-from kdc.readers import grid, text
+from kdc.readers import grid, text, watson
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note
 
 _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # In a file of one column, a comma is text.
 _LONGEST_HEADER = 100_000
+_SAMPLE = 5_000  # Lines that show whether a file is Watson's, in which the first row's intent recurs.
 
 
 def has_header(head: Sequence[str], columns: Columns) -> bool:
     """For a file of unknown kind, where a lone `query` is more likely an utterance."""
     fields, index, _ = _find_header(head, columns)
     first = not grid.filled(head[:index])
-    return fields > 1 or (fields == 1 and first and (bool(columns.chosen) or "text" in head[index].lower()))
+    is_named = fields == 1 and first and (bool(columns.chosen) or "text" in head[index].lower())
+    return fields > 1 or is_named or bool(columns.positions)
 
 
 def is_header(line: str, columns: Columns) -> bool:
     """For a line that may be a request instead, as `text` and `text, please` are."""
     fields, _, separator = _find_header([line], columns)
     has_columns = separator != _NO_SEPARATOR and f"{separator} " not in line
-    return fields > 1 or (fields == 1 and has_columns)
+    return fields > 1 or (fields == 1 and has_columns) or bool(columns.positions)
 
 
 def _find_header(head: Sequence[str], columns: Columns) -> tuple[int, int, str]:
@@ -52,29 +54,68 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def rows(path: Path, lines: Iterable[str], columns: Columns, head_size: int = grid.HEAD) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     head, lines = text.head(lines, head_size)
+    if not any(map(str.strip, head)):
+        return
     fields, start, separator = _find_header(head, columns)
-    if fields:
+    if fields and not grid.has_no_header(_cells(next(filter(str.strip, head)), separator), columns):
         cells = _parsed(path, islice(lines, start, None), start, separator)
         yield from grid.rows(path, cells, grid.filled(head[:start]), columns)
-    elif first := next(filter(str.strip, head), None):
-        found = max((_cells(first, separator) for separator in _SEPARATORS), key=len)
-        raise DataError(path, columns.missing(columns.required, found), head.index(first) + 1)
+    else:
+        yield from _headless_rows(
+            path, *(text.head(lines, _SAMPLE) if not columns.chosen else (head, lines)), columns
+        )
 
 
-def _parsed(path: Path, lines: Iterable[str], start: int, separator: str) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+def _headless_rows(path: Path, head: list[str], lines: Iterable[str], columns: Columns) -> Iterator[Row]:
+    start = next((index for index, line in enumerate(head) if line.strip(f" {_SEPARATORS}")), 0)
+    separator = _find_separator(head[start:])
+    sample = _sample(head[start:], separator) or [[]]
+    cells = _parsed(path, islice(lines, start, None), start, separator, len(sample[0]))
+    if columns.positions:
+        yield from grid.numbered_rows(path, cells, len(sample[0]), columns)
+    elif not columns.chosen and columns.fields_in(["label"]) and watson.is_table(sample):
+        yield from grid.rows(path, cells, 0, columns, watson.HEADER)
+    else:
+        found = max((_cells(head[start], separator) for separator in _SEPARATORS), key=len)
+        positions = f". Without a header, give positions, as in --column {columns.required}=1"
+        raise DataError(
+            path, columns.missing(columns.required, found) + ("" if columns.chosen else positions), start + 1
+        )
+
+
+def _find_separator(head: Sequence[str]) -> str:
+    """The one that divides the most rows as it does the first. In a tie, commas are likely the text's own."""
+
+    def share(separator: str) -> float:
+        widths = list(map(len, _sample(head, separator)))
+        return widths.count(widths[0]) / len(widths) if widths and widths[0] > 1 else 0
+
+    best = max("\t;|,", key=share)
+    return best if share(best) >= 0.5 else _NO_SEPARATOR
+
+
+def _sample(head: Sequence[str], separator: str) -> list[list[str]]:
+    lines = (line[:_LONGEST_HEADER] + "\n" for line in head)
+    return list(filter(grid.filled, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+
+
+def _parsed(path: Path, lines: Iterable[str], start: int, separator: str, width: int = 0) -> Iterator[Row]:
+    """Without a `width`, the first row is the header."""
     ended = (line + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     line, doubtful = start + 1, []
-    named = width = unnamed = 0
+    named, unnamed, first = width, 0, "first row" if width else "header"
     try:
         for cells in reader:
             if not width:
                 named, width = max(index + 1 for index, cell in enumerate(cells) if cell.strip()), len(cells)
             if len(cells) > named and grid.filled(cells[named:]):
                 if len(cells) > width:
-                    problem = f"has more cells than the header's {width}; put quotes around a text that holds"
+                    problem = (
+                        f"has more cells than the {first}'s {width}; put quotes around a text that holds"
+                    )
                     raise DataError(path, f"{problem} {separator!r}, or name the further column", line)
                 unnamed += 1
             end = start + reader.line_num

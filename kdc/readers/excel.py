@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +26,20 @@ def rows(path: Path, columns: Columns) -> Iterator[Row]:
         for sheet in sheets:
             head, cells = text.head(_cells(sheet), grid.HEAD)
             used = [(index, row) for index, (_, row) in enumerate(head) if grid.filled(row)]
+            if used and grid.has_no_header(used[0][1], columns):
+                width = max(len(row) for _, row in used)
+                yield from grid.numbered_rows(path, islice(cells, used[0][0], None), width, columns)
+                break
             above: list[Any] = [[], *(row for _, row in used)]
             fields = [grid.header_fields(row, above[at], columns) for at, (_, row) in enumerate(used)]
             if any(fields):
                 titles = fields.index(max(fields))
-                for _ in range(used[titles][0]):
-                    next(cells)
-                yield from grid.rows(path, cells, titles, columns)
-                note(path, len(sheets) - 1, f"sheets other than {sheet.title!r}, not read")
-                return
+                yield from grid.rows(path, islice(cells, used[titles][0], None), titles, columns)
+                break
             found = found or (used[0][1] if used else [])
-        raise DataError(path, columns.missing(columns.required, found))
+        else:
+            raise DataError(path, columns.missing(columns.required, found))
+        note(path, len(sheets) - 1, f"sheets other than {sheet.title!r}, not read")
 
 
 def _cells(sheet: Any) -> Iterator[Row]:

@@ -3,18 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from kdc.errors import DataError
 from kdc.readers import (
     alexa,
+    archives,
     delimited,
+    dialogflow,
     discord,
     excel,
     grid,
     irc,
     json_files,
+    luis,
     parquet,
     plain,
     rasa_json,
@@ -23,6 +28,7 @@ from kdc.readers import (
     telegram,
     text,
     ubuntu,
+    watson,
 )
 from kdc.readers.columns import Columns
 from kdc.readers.rows import Row, note
@@ -32,11 +38,14 @@ _BINARY: dict[str, Callable[[Path, Columns], Iterator[Row]]] = {
     ".xlsm": excel.rows,
     ".parquet": parquet.rows,
     ".pq": parquet.rows,
-    ".zip": lambda path, _: slack.zip_rows(path),
+    ".zip": lambda path, _: _zip_rows(path),
 }
 _DOCUMENTS = (
     (alexa.is_model, alexa.rows),
     (rasa_json.is_data, rasa_json.rows),
+    (dialogflow.is_intent, dialogflow.rows),
+    (luis.is_project, luis.rows),
+    (watson.is_skill, watson.rows),
     (discord.is_export, discord.rows),
     (slack.is_history, slack.history_rows),
     (telegram.is_export, telegram.rows),
@@ -62,6 +71,8 @@ def tables(
     files = walk(path / "data" if is_project else path)
     if slack.has_days(files):
         yield path, slack.folder_rows(path, files)
+    elif not is_project and (intents := dialogflow.intent_files(path, files)):
+        yield path, dialogflow.agent_rows(path, intents, partial(_content, encoding=encoding))
     else:
         yield from ((file, file_rows(file, columns, encoding)) for file in _members(path, files, encoding))
 
@@ -72,6 +83,8 @@ def file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: bo
         return _BINARY[suffix](path, columns)
     if suffix in _OTHER_SHEETS:
         raise DataError(path, f"kdc does not read {suffix} files; save it as .xlsx or CSV")
+    if dialogflow.PHRASES.fullmatch(path.name):
+        return dialogflow.agent_rows(path, dialogflow.with_intent(path), partial(_content, encoding=encoding))
     lines = text.lines(path, encoding)
     if suffix in (*_TABLES, *_YAML):
         lines = _without_fence(lines)
@@ -80,6 +93,26 @@ def file_rows(path: Path, columns: Columns, encoding: str | None, keep_blank: bo
 
         return rasa.rows(path, lines)
     return text_rows(path, lines, columns, keep_blank)
+
+
+def _content(path: Path, encoding: str | None) -> str:
+    return "\n".join(_without_fence(text.lines(path, encoding)))
+
+
+def _zip_rows(path: Path) -> Iterator[Row]:
+    with archives.opened(path) as archive:
+        members = archives.members(path, archive)
+
+        def read(file: Path) -> str:
+            return archive.read(members[file]).decode("utf-8-sig")
+
+        if any(slack.DAY.fullmatch(file.name) for file in members):
+            yield from slack.channels(members, read)
+        elif intents := dialogflow.intent_files(path, members):
+            yield from dialogflow.agent_rows(path, intents, read)
+        else:
+            problem = "is not a Slack export, with files such as general/2026-03-01.json"
+            raise DataError(path, f"{problem}, or a Dialogflow ES agent, with intents/NAME.json; unpack it")
 
 
 def table_rows(path: Path, columns: Columns, encoding: str | None) -> Iterator[Row]:
@@ -140,6 +173,10 @@ def text_rows(path: Path, lines: Iterable[str], columns: Columns, keep_blank: bo
     return plain.rows(path, lines, keep_blank)
 
 
+def is_document(value: Any) -> bool:
+    return any(is_kind(value) for is_kind, _ in _DOCUMENTS)
+
+
 def json_rows(path: Path, values: Iterable[Row]) -> Iterator[Row]:
     """The values as they are, or the rows in them if they are another program's documents."""
     head, rows = text.head(values, 1)
@@ -147,6 +184,8 @@ def json_rows(path: Path, values: Iterable[Row]) -> Iterator[Row]:
         for is_kind, read in _DOCUMENTS:
             if is_kind(first):
                 return chain.from_iterable(read(path, document) for _, document in rows)
+        if luis.is_utterance(first):
+            return ((place, luis.utterance(row)) for place, row in rows)
         if slack.is_message(first):
             return iter([(None, slack.channel(path, [post for _, post in rows], {}, None))])
     return rows
@@ -179,13 +218,14 @@ def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path
         or [file for file in files if file == folder / "result.json"]
         or json_with("interactionModel|languageModel|guild")
         or (rasa := sorted([*having(_YAML), *json_with(rasa_json.KEY)]))
+        or json_with("userSays")
         or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
         or [file for file in logs if irc.is_log(file, start(file))]
         or shards_of(folder)
     )
     if not found:
         inside = ", ".join(sorted(file.name for file in folder.iterdir())[:6]) or "nothing"
-        problem = "is not a folder of numbered shards, IRC logs, Rasa data, Alexa models or chat exports"
+        problem = "is not a folder of numbered shards, IRC logs, Rasa data, or exports of bots or chats"
         raise DataError(folder, f"{problem}; name a file or folder in it (it holds {inside})")
     if ".ascii." not in found[0].name:
         kinds = (".json", ".md") if rasa else tuple(sorted(set(map(text.suffix, found))))

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from kdc.readers.columns import Columns, plain
+from kdc.readers.columns import Columns, is_heading, plain
 from kdc.readers.rows import Cells, Place, Row, fault, note
 
 HEAD = 50  # The header is among this many first rows.
@@ -23,16 +23,40 @@ def header_fields(cells: Sequence[Any], above: Sequence[Any], columns: Columns) 
     return len(fields) if columns.required in fields and not lookalike else 0
 
 
-def rows(
-    path: Path, cells: Iterable[tuple[Place, Sequence[Any]]], title_rows: int, columns: Columns
-) -> Iterator[Row]:
-    """Name the cells of each row by the first row, the header, or by the later header of a joined file."""
+def has_no_header(first: Sequence[Any], columns: Columns) -> bool:
+    """Whether the user's numbers are positions. They are names in a header of numbers, as pandas writes."""
+    names = set(map(plain, first)) - {""}
+    is_header = all(map(str.isdigit, names)) and names >= set(map(str, columns.positions.values()))
+    return bool(columns.positions) and not is_header
+
+
+def numbered_rows(path: Path, cells: Iterable[Row], width: int, columns: Columns) -> Iterator[Row]:
+    """Name the cells of each row by their positions. A first row that is plainly a header is skipped."""
     rest = iter(cells)
-    header = _checked(path, *next(rest), columns)
-    # A quick test, which most rows fail: a header names the required field.
-    key = columns.required
-    spellings = {spell(name) for name in columns.names(key) for spell in (str, str.title, str.upper)}
-    spellings.update(name for name in header if key in columns.fields_in([name]))
+    place, first = next(rest)
+    header = [str(position) for position in range(1, width + 1)]
+    if columns.required not in columns.positions:
+        raise fault(
+            path,
+            place,
+            f"needs a position for the {columns.required} too, as in --column {columns.required}=1",
+        )
+    is_header = is_heading(dict(enumerate(first, 1)).get(columns.positions[columns.required]))
+    note(path, int(is_header), "rows that look like a header, skipped")
+    return rows(path, rest if is_header else chain([(place, first)], rest), 0, columns, header)
+
+
+def rows(
+    path: Path, cells: Iterable[Row], title_rows: int, columns: Columns, header: Sequence[Any] = ()
+) -> Iterator[Row]:
+    """Name the cells of each row by the header: the given one, or the first row and those of joined files."""
+    rest, spellings = iter(cells), set()
+    if not header:
+        header = _checked(path, *next(rest), columns)
+        # A quick test, which most rows fail: a header names the required field.
+        key = columns.required
+        spellings = {spell(name) for name in columns.names(key) for spell in (str, str.title, str.upper)}
+        spellings.update(name for name in header if key in columns.fields_in([name]))
     blank = repeated = short = 0
     for place, row in rest:
         width = len(header)
@@ -62,4 +86,5 @@ def _checked(path: Path, place: Place, header: Sequence[Any], columns: Columns) 
 def _is_another_header(row: Sequence[Any], header: Sequence[Any], columns: Columns) -> bool:
     """Other names count only for utterances, as a speaker `user` may well say `text`."""
     same_names = {*map(plain, row), ""} == {*map(plain, header), ""}
-    return same_names or columns.fields_in(row) >= {"text", "label"}
+    fields = columns.fields_in(row)
+    return same_names or ("text" in fields and not fields.isdisjoint(("label", "labels")))

@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from kdc.errors import DataError
-from kdc.readers.rows import Row, note
+from kdc.readers.intents import note_empty
+from kdc.readers.rows import Row
 from kdc.readers.yaml_files import documents, line_of
 
 # [Oslo](city), [Oslo]{"entity": "city"}, or [Oslo][{...}, {...}]. A text or value may itself hold brackets.
@@ -39,8 +40,7 @@ def rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
             empty.append(label)
         for line, example in examples:
             yield line, {"text": _ENTITY.sub(r"\1", example), "label": label}
-    if empty:
-        note(path, len(empty), f"intents without examples, such as {empty[0][:40]!r}, skipped")
+    note_empty(path, empty)
 
 
 def _blocks(path: Path, lines: Iterable[str]) -> Iterator[Any]:

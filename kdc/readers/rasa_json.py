@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kdc.readers.rows import Row, note, numbered, reading
+from kdc.readers.rows import Row, note, reading
 
 KEY = "rasa_nlu_data"
+_LISTS = ("common_examples", "intent_examples", "entity_examples")  # Early versions have all three.
 
 
 def is_data(document: Any) -> bool:
@@ -16,9 +17,10 @@ def is_data(document: Any) -> bool:
 def rows(path: Path, document: Any) -> Iterator[Row]:
     unlabelled = 0
     with reading(path, None, "Rasa's NLU data"):
-        for place, example in numbered(document[KEY].get("common_examples") or ()):
+        examples = (example for key in _LISTS for example in document[KEY].get(key) or ())
+        for number, example in enumerate(examples, 1):
             if example.get("intent") in (None, ""):  # It is there for its entities.
                 unlabelled += 1
             else:
-                yield place, {"text": example["text"], "label": example["intent"]}
+                yield f"example {number}", {"text": example["text"], "label": example["intent"]}
     note(path, unlabelled, "examples without an intent, skipped")

@@ -30,8 +30,8 @@ def parameters(schema: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
         words: list[str] = []
         try:
             for part in _subschemas(node, schema):
-                visits += 1
                 words += _words(part)
+                visits += 1 + len(part.get("enum") or ())
                 if part.get("properties") and id(part) not in expanded:
                     expanded.add(id(part))
                     queue += _expect(part["properties"], _OBJECTS, "`properties`", "an object").items()
@@ -49,14 +49,14 @@ def _subschemas(node: Any, root: Any) -> Iterator[Mapping[str, Any]]:
     parts, seen = [node], set()
     for part in parts:
         if part is None or type(part) is bool or id(part) in seen:
+            yield {}  # It says nothing new, but counts towards the limit.
             continue
         seen.add(id(part))
         if isinstance(part, str):  # Loose catalogues have a type or a description in a schema's place.
             part = {"description": part}
         yield _expect(part, _OBJECTS, "a schema", 'an object such as {"type": "string"}')
         if not _LEADING_ON.isdisjoint(part):
-            parts.append(_target(part.get("$ref"), root))
-            for branch in map(part.get, _BRANCHES):
+            for branch in filter(None, (_target(part.get("$ref"), root), *map(part.get, _BRANCHES))):
                 parts += branch if isinstance(branch, _LISTS) else [branch]
 
 

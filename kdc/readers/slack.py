@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kdc.errors import DataError
-from kdc.readers import archives, json_files, text
+from kdc.readers import json_files, text
 from kdc.readers.rows import Row, note, reading
 from kdc.readers.speakers import Speakers
 from kdc.readers.times import moment
@@ -56,23 +55,13 @@ def has_days(files: Iterable[Path]) -> bool:
     return next((is_message(row) for rows in days for _, row in rows), False)
 
 
-def zip_rows(path: Path) -> Iterator[Row]:
-    with archives.opened(path) as archive:
-        members = {path / name.replace("\\", "/").lstrip("/"): name for name in archive.namelist()}
-        if not any(DAY.fullmatch(file.name) for file in members):
-            raise DataError(
-                path, "is not a Slack export, with files such as general/2026-03-01.json; unpack it"
-            )
-        yield from _channels(members, lambda file: archive.read(members[file]).decode("utf-8-sig"))
-
-
 def folder_rows(folder: Path, files: Iterable[Path]) -> Iterator[Row]:
     """A whole export, or one channel's folder within it."""
     lists = [file for name in _NAMES if (file := folder.resolve().parent / name).is_file()]
-    return _channels([*lists, *files], lambda file: "".join(text.pieces(file)))
+    return channels([*lists, *files], lambda file: "".join(text.pieces(file)))
 
 
-def _channels(files: Iterable[Path], read: Callable[[Path], str]) -> Iterator[Row]:
+def channels(files: Iterable[Path], read: Callable[[Path], str]) -> Iterator[Row]:
     names: dict[str, str] = {}
     days = defaultdict(list)
     for file in sorted(files):

@@ -31,6 +31,7 @@ _BUILT_IN = {
         "computer computer_use computer_toolset": "Use a computer's screen, mouse and keyboard.",
         "browser_toolset": "Use a web browser to open pages, click and fill in forms.",
         "image_generation": "Draw, generate or edit an image or picture.",
+        "clock": "Tell the current date and time.",
         "memory": "Remember information, and recall it in later conversations.",
     }.items()
     for kind in kinds.split()
@@ -59,11 +60,13 @@ def parse_tool(definition: Any, number: int | None = None) -> Tool:
             if key in outer:
                 fields = fields_of(outer[key]) or fields
         name = _checked("name", fields["name"] if "name" in fields else _built_in_name(fields))
-        server = _checked("server", outer.get("server"))
+        if not name.strip():
+            raise KdcError(f"has no name; give it a `name` (it has {reprlib.repr(list(fields))})")
+        server = outer["server"] if isinstance(outer.get("server"), str) else None
         return _tool(name, _description(fields, name), _parameters(definition, fields), server)
     except KdcError as error:
-        which = f"tool {name[:80]!r}" if name else f"tool {number}" if number else "the tool"
-        raise KdcError(f"{which}: {error}") from None
+        which = f"tool {name[:80]!r}: " if name else f"tool {number}: " if number else ""
+        raise KdcError(f"{which}{error}") from None
 
 
 def fields_of(value: Any) -> Mapping[str, Any]:
@@ -84,6 +87,8 @@ def _kind(fields: Mapping[str, Any]) -> str:
 
 
 def _built_in_name(fields: Mapping[str, Any]) -> Any:
+    if "cachePoint" in fields:  # Bedrock's mark of where caching ends is an item of the list.
+        return "cachePoint"
     return fields.get("server_label") or fields.get("mcp_server_name") or _kind(fields)
 
 
@@ -99,10 +104,10 @@ def _description(fields: Mapping[str, Any], name: str) -> str:
 def _parameters(definition: Any, fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     if fields.get("type") in ("namespace", "mcp"):
         return _members(fields)
-    key = next(filter(fields.get, SCHEMAS), "")
+    key = next(filter(fields.get, SCHEMAS), SCHEMAS[0])
     schema = fields.get(key)
     if key == "args_schema" and not isinstance(schema, Mapping):  # LangChain's, as a Pydantic class.
-        schema = {"properties": definition.args}
+        schema = definition.tool_call_schema.model_json_schema()
     if isinstance(schema, str):  # Tables and some logs hold it as JSON.
         with suppress(orjson.JSONDecodeError):
             schema = orjson.loads(schema)
@@ -128,7 +133,8 @@ def _is_property(value: Any) -> bool:
 def _members(fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     """An entry for a namespace or a remote MCP server is one tool, which those in it describe."""
     allowed = fields.get("allowed_tools")
-    names = allowed if isinstance(allowed, list) else fields_of(allowed).get("tool_names")
-    members = [*(fields.get("tools") or ()), *({"name": name} for name in names or ())]
-    flat = ({**fields_of(member), "type": None} for member in members)  # Namespaces do not nest.
+    members = fields.get("tools") or fields_of(allowed).get("tool_names") or allowed
+    listed = members if isinstance(members, list | tuple) else ()
+    # Without its type, no member can be a namespace in turn.
+    flat = ({"name": each} if isinstance(each, str) else {**fields_of(each), "type": None} for each in listed)
     return tuple((tool.name, tool.description) for tool in parse_tools(flat))

@@ -1,18 +1,23 @@
 """Finding the tools in what holds them: lists, MCP's responses, LLM requests, and servers by name."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kdc.errors import KdcError
-from kdc.readers.cells import scalar
-from kdc.readers.columns import TOOL, Columns
+from kdc.readers import json_files
+from kdc.readers.cells import items, scalar
+from kdc.readers.columns import TOOL, UTTERANCE, Columns
 from kdc.readers.rows import Place, Row, fault, reading
 from kdc.readers.tool_definitions import SCHEMAS, WRAPPERS, fields_of, parse_tool
 from kdc.records import Tool
 
-_LISTS = ("tools", "functions")
+# With what marks a row as an utterance, whatever other columns it has.
+TOOL_OR_TEXT = TOOL | {"text": UTTERANCE["text"], "label": ("labels", "intent")}
+
+_LISTS = ("tools", "functions", "functionDeclarations")
 # What a list may lie in: a JSON-RPC response, a line of a batch or of a log, and Bedrock's request.
 _ENVELOPES = ("result", "body", "params", "request")
 _CONFIGS = ("mcpServers", "servers", "context_servers")
@@ -32,8 +37,8 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, server: str | N
     tools: dict[str, Tool] = {}
     for place, row in rows:
         with reading(path, place, "a list of tools"):
-            found = tools if not is_request(row) else {}
-            for tool in _tools(row, columns, server):
+            found = {} if is_request(row) else tools
+            for tool in _tools(_named(row, columns), server):
                 add(found, tool, path, place)
             if found is not tools:
                 tools |= found
@@ -47,7 +52,10 @@ def add(tools: dict[str, Tool], tool: Tool, path: Path, place: Place = None) -> 
 
 def is_request(row: Any) -> bool:
     fields = _opened(row)
-    return "messages" in fields or ("input" in fields and "name" not in fields)
+    has_input = "input" in fields and (
+        "model" in fields or "tools" in fields or type(fields["input"]) is list
+    )
+    return "messages" in fields or "contents" in fields or (has_input and "name" not in fields)
 
 
 def is_catalogue(row: Any) -> bool:
@@ -55,28 +63,30 @@ def is_catalogue(row: Any) -> bool:
     if isinstance(row, list):
         return any(map(is_catalogue, row[:1]))
     fields = _opened(row)
-    if is_request(row):
+    named = Columns(TOOL_OR_TEXT).fields_in(fields)
+    if is_request(row) or named & {"text", "label"}:
         return False
     if _has_list(fields) or "jsonrpc" in fields_of(row) or _configured(fields):
         return True
     if _is_by_server(fields):
         return any(map(is_catalogue, fields.values()))
-    named = Columns(TOOL).fields_in(fields)
     wrapped = any("name" in fields_of(fields.get(key)) for key in WRAPPERS)
     return wrapped or ("name" in named and ("description" in named or not fields.keys().isdisjoint(SCHEMAS)))
 
 
-def _tools(value: Any, columns: Columns, server: str | None, number: int | None = None) -> Iterator[Tool]:
+def _tools(value: Any, server: str | None, number: int | None = None) -> Iterator[Tool]:
     fields = _opened(value)
     if isinstance(value, list | tuple):
         for index, item in enumerate(value, 1):
-            yield from _tools(item, columns, server, index)
+            yield from _tools(item, server, index)
     elif _has_list(fields) or is_request(value):
         for key in _LISTS:
             listed = fields.get(key) or fields_of(fields.get("toolConfig")).get(key) or []
+            if isinstance(listed, str) and listed.startswith("["):  # As data sets of logs often hold it.
+                listed = json_files.loads(listed)
             if not isinstance(listed, list | tuple):
                 raise KdcError(f"`{key}` must be a list, with an object for each tool")
-            yield from _tools(listed, columns, fields.get("server") or server)
+            yield from _tools(listed, fields.get("server") or server)
     elif "jsonrpc" in fields_of(value):  # Any other message of a session has no tools.
         if error := fields.get("error"):
             raise KdcError(f"is a server's error ({str(error)[:200]}); save its answer to `tools/list`")
@@ -84,9 +94,9 @@ def _tools(value: Any, columns: Columns, server: str | None, number: int | None 
         raise KdcError(_CONFIG)
     elif _is_by_server(fields):
         for name, listed in fields.items():
-            yield from _tools(listed, columns, name)
+            yield from _tools(listed, name)
     else:
-        tool = parse_tool(_named(value, columns), number)
+        tool = parse_tool(value, number)
         yield replace(tool, server=server) if server and not tool.server else tool
 
 
@@ -114,8 +124,10 @@ def _configured(fields: Mapping[str, Any]) -> bool:
 
 def _named(row: Any, columns: Columns) -> Any:
     """A table's row, with its columns under the fields' own names."""
-    if not isinstance(row, Mapping) or "name" not in columns.fields_in(row):
+    if not isinstance(row, Mapping) or "name" not in columns.fields_in(row) or _is_by_server(row):
         return row
     name, description, server, schema = columns.values(row)
+    if isinstance(schema, str) and not re.match(r"\s*(\[\s*)?{", schema):
+        schema = [{"name": each.strip()} for each in map(str, items(schema, ",;|\n")) if each.strip()]
     named = {"name": scalar(name), "description": scalar(description), "server": scalar(server)}
     return {**row, **named, "parameters": schema}

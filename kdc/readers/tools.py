@@ -1,21 +1,23 @@
 """Reading tools from a file, a folder with a file for each server, or Python objects."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kdc.errors import DataError, KdcError
-from kdc.readers import _GIVEN, ColumnNames, _items, _path, formats, text, tool_lists
-from kdc.readers.columns import TOOL, UTTERANCE, Columns
+from kdc.errors import DataError
+from kdc.readers import _GIVEN, ColumnNames, _checked, _items, _path, formats, text, tool_lists
+from kdc.readers.columns import TOOL, Columns
 from kdc.readers.rows import Row, note, numbered
-from kdc.readers.tool_definitions import fields_of
 from kdc.readers.tool_definitions import parse_tools as parse_tools
 from kdc.records import Tool
 
+_SUFFIX = re.compile(r"\.\w+(\.gz)?$", re.I)
 _JSON = re.compile(r"\s*(```\w*\s*)?[\[{]")
 _TOOL_KEY = re.compile(r'"(tools|functions?|jsonrpc|\w*servers|(tool.?|function.?)?name|tool)"\s*:', re.I)
+_SCHEMA_KEY = re.compile(r'"input_?schema"\s*:', re.I)
 _REQUEST_KEY = re.compile(r'"(messages|input|tools)"\s*:')
 
 
@@ -27,23 +29,30 @@ def read_tools(source: Any, *, columns: ColumnNames = None, encoding: str | None
     `encoding` are as in `read_utterances`, for the fields `name`, `description`, `server` and `parameters`.
     """
     path, names = _path(source), Columns(TOOL, columns)
-    if path is _GIVEN:
-        is_one = isinstance(source, Mapping | Tool) or fields_of(source).keys() & {"tools", "description"}
-        return tool_lists.from_rows(path, [(None, source)] if is_one else numbered(_items(source)), names)
     tools: dict[str, Tool] = {}
-    for file in _files(path):
-        server = Path(re.sub(r"(?i)\.gz$", "", file.name)).stem if path.is_dir() else None
-        for tool in tool_lists.from_rows(file, formats.table_rows(file, names, encoding), names, server):
+    for file, rows, server in _lists(source, path, names, encoding):
+        for tool in tool_lists.from_rows(file, rows, names, server):
             tool_lists.add(tools, tool, file)
-    if not tools:
-        raise DataError(path, "holds no tools; check that it is the right file or folder")
-    if path.is_dir():
-        note(path, len(formats.walk(path)) - len(_files(path)), "other files, not read")
-    try:
-        names.check_chosen()
-    except KdcError as error:
-        raise DataError(path, str(error)) from None
-    return list(tools.values())
+    note(path, sum(not tool.description for tool in tools.values()), "tools without a description")
+    return list(_checked(path, iter(tools.values()), names, "tools"))
+
+
+def _lists(
+    source: Any, path: Path, names: Columns, encoding: str | None
+) -> Iterator[tuple[Path, Iterable[Row], str | None]]:
+    """Each file's rows, and its server."""
+    if isinstance(source, Mapping) or hasattr(source, "model_dump"):  # An SDK's object is iterable too.
+        yield path, [(None, source)] if source else [], None
+    elif path is _GIVEN:
+        items = _items(source)
+        yield path, numbered(items) if isinstance(items, Iterable) else [(None, source)], None
+    elif not path.is_dir():
+        yield path, formats.table_rows(path, names, encoding), None
+    else:
+        files = _files(path)
+        for file in files:
+            yield file, formats.table_rows(file, names, encoding), _SUFFIX.sub("", file.name)
+        note(path, len(formats.walk(path)) - len(files), "other files, not read")
 
 
 def holds_tools(source: Any, *, columns: ColumnNames = None, encoding: str | None = None) -> bool:
@@ -60,7 +69,7 @@ def holds_tools(source: Any, *, columns: ColumnNames = None, encoding: str | Non
 
 def offered_tools(source: Any, *, columns: ColumnNames = None, encoding: str | None = None) -> list[Tool]:
     """The tools that the requests of an agent's log offer, each as last defined. Other data has none."""
-    if not (path := _on_disk(source)):
+    if columns or not (path := _on_disk(source)):
         return []
     tools: dict[str, Tool] = {}
     for file in formats.shards_of(path) if path.is_dir() else [path]:
@@ -95,20 +104,13 @@ def _start(file: Path, encoding: str | None) -> str:
 
 def _is_catalogue(file: Path, encoding: str | None) -> bool:
     start = _start(file, encoding)
-    if _JSON.match(start) and not _TOOL_KEY.search(start):  # So a large document is not parsed for nothing.
-        return False
-    if not formats.is_table(file) and not _JSON.match(start):
-        return False
-    # A table's header is found by its text column, and its other columns are of use too.
-    if any(
-        "text" in Columns(UTTERANCE).fields_in(fields_of(row)) for _, row in _head(file, UTTERANCE, encoding)
-    ):
-        return False
-    return any(tool_lists.is_catalogue(row) for _, row in _head(file, TOOL, encoding))
-
-
-def _head(file: Path, usual: Mapping[str, tuple[str, ...]], encoding: str | None) -> Iterator[Row]:
+    is_json = _JSON.match(start)
+    if not (_TOOL_KEY.search(start) if is_json else formats.is_table(file)):
+        return False  # So a large document is not parsed for nothing.
     try:
-        yield from text.head(formats.file_rows(file, Columns(usual), encoding), 3)[0]
+        # A list may open with built-in tools, which have no name.
+        rows = formats.table_rows(file, Columns(tool_lists.TOOL_OR_TEXT), encoding)
+        head = [row for _, row in islice(rows, 10 if is_json else 1)]
     except DataError:
-        return
+        return bool(_SCHEMA_KEY.search(start))  # Its reader will name the fault.
+    return any(map(tool_lists.is_catalogue, head)) and not any(map(formats.is_document, head))

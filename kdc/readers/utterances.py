@@ -54,7 +54,7 @@ def _labels(cell: Any, label: Any) -> list[Any] | None:
         is_record = isinstance(cell, list | tuple) and type(label) is str and label == next(iter(cell), "oos")
         return cell if is_record else None
     names = list(map(_whole, items(cell, ",;|\n")))
-    if not all(isinstance(name, str | Integral | None) for name in names):
+    if isinstance(cell, dict) or not all(isinstance(name, str | Integral | None) for name in names):
         return None
     is_vector = len(set(names)) < len(names) and all(str(name).lstrip("-").isdigit() for name in names)
     return None if is_vector else names

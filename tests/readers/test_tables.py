@@ -153,7 +153,7 @@ def test_skipped_and_doubtful_rows_are_counted(write, caplog):
         ('text,label\n"a\nb",x\n"open,y\nc,z\n', "line 4: has a quoted cell"),
         ('text,label\n"a\nb",x\nc,\n', "line 4: has no label; give it one"),
         ("text,answer\na,x\n", "no label column .* found 'text', 'answer'.* --column label=NAME"),
-        ("hello,greet\nwhat is it,query\n", "line 1: has no text column"),
+        ("hello,greet,1\nwhat is it,query,2\n", "line 1: has no text column"),
         ("text,intent,domain\na,x,y\n", "'intent' and 'domain' could each be the label"),
         ("text,label,label\na,x,y\n", "two columns named 'label'"),
         ("text,label\n", "holds no utterances"),
