@@ -11,7 +11,8 @@ from kdc import readers
 from kdc.cli.quiet import start_if_needed
 from kdc.datasets import sources
 from kdc.errors import KdcError
-from kdc.records import Conversation, Message, Utterance
+from kdc.readers.tools import holds_tools, offered_tools, read_tools
+from kdc.records import Conversation, Message, Tool, Utterance
 
 Row = TypeVar("Row", bound=Utterance | Message)
 
@@ -35,6 +36,14 @@ def utterances(
     source: str, columns: Columns = None, encoding: Encoding = None, *, labelled: bool = False
 ) -> list[Utterance]:
     return sources.read_utterances(source, labelled=labelled, **_options(source, columns, encoding))
+
+
+def tools_in(source: str, columns: Columns = None, encoding: Encoding = None) -> tuple[list[Tool], bool]:
+    """The tools of a catalogue or of an agent's log, and whether the source holds utterances."""
+    options: dict[str, Any] = {"columns": column_names(columns), "encoding": encoding}
+    if holds_tools(source, **options):
+        return read_tools(source, **options), False
+    return offered_tools(source, **options), True
 
 
 def iter_utterances(source: str, columns: Columns = None, encoding: Encoding = None) -> Iterator[Utterance]:

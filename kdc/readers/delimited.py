@@ -56,22 +56,20 @@ def _cells(line: str, separator: str) -> list[str]:
 def rows(path: Path, lines: Iterable[str], columns: Columns, head_size: int = grid.HEAD) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     head, lines = text.head(lines, head_size)
-    if not any(map(str.strip, head)):
-        return
     fields, start, separator = _find_header(head, columns)
     if fields and not grid.has_no_header(_cells(next(filter(str.strip, head)), separator), columns):
         cells = _parsed(path, islice(lines, start, None), start, separator)
         yield from grid.rows(path, cells, grid.filled(head[:start]), columns)
     else:
-        yield from _headless_rows(
-            path, *(text.head(lines, _SAMPLE) if not columns.chosen else (head, lines)), columns
-        )
+        head, lines = (head, lines) if columns.chosen else text.head(lines, _SAMPLE)
+        yield from _headless_rows(path, head, lines, columns)
 
 
 def _headless_rows(path: Path, head: list[str], lines: Iterable[str], columns: Columns) -> Iterator[Row]:
     start = next((index for index, line in enumerate(head) if line.strip(f" {_SEPARATORS}")), 0)
     separator = _find_separator(head[start:])
-    sample = _sample(head[start:], separator) or [[]]
+    if not (sample := _sample(head[start:], separator)):
+        return
     cells = _parsed(path, islice(lines, start, None), start, separator, len(sample[0]))
     if columns.positions:
         yield from grid.numbered_rows(path, cells, len(sample[0]), columns)
@@ -79,10 +77,10 @@ def _headless_rows(path: Path, head: list[str], lines: Iterable[str], columns: C
         yield from grid.rows(path, cells, 0, columns, watson.HEADER)
     else:
         found = max((_cells(head[start], separator) for separator in _SEPARATORS), key=len)
-        positions = f". Without a header, give positions, as in --column {columns.required}=1"
-        raise DataError(
-            path, columns.missing(columns.required, found) + ("" if columns.chosen else positions), start + 1
+        remedy = (
+            "" if columns.chosen else f". Without a header, give positions: --column {columns.required}=1"
         )
+        raise DataError(path, columns.missing(columns.required, found) + remedy, start + 1)
 
 
 def _find_separator(head: Sequence[str]) -> str:
@@ -113,10 +111,9 @@ def _parsed(path: Path, lines: Iterable[str], start: int, separator: str, width:
                 named, width = max(index + 1 for index, cell in enumerate(cells) if cell.strip()), len(cells)
             if len(cells) > named and grid.filled(cells[named:]):
                 if len(cells) > width:
-                    problem = (
-                        f"has more cells than the {first}'s {width}; put quotes around a text that holds"
-                    )
-                    raise DataError(path, f"{problem} {separator!r}, or name the further column", line)
+                    problem = f"has more cells than the {first}'s {width}; put quotes around a text"
+                    remedy = f"that holds {separator!r}, or name the further column"
+                    raise DataError(path, f"{problem} {remedy}", line)
                 unnamed += 1
             end = start + reader.line_num
             if end > line and any(_looks_like_rows(cell, separator, named) for cell in cells):

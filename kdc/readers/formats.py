@@ -218,10 +218,10 @@ def _members(folder: Path, files: list[Path], encoding: str | None) -> list[Path
         or [file for file in files if file == folder / "result.json"]
         or json_with("interactionModel|languageModel|guild")
         or (rasa := sorted([*having(_YAML), *json_with(rasa_json.KEY)]))
-        or json_with("userSays")
         or [file for file in having((".tsv",)) if any(map(ubuntu.is_dialogue, start(file)[:1]))]
         or [file for file in logs if irc.is_log(file, start(file))]
         or shards_of(folder)
+        or [file for file in having((".json",)) if '"userSays"' in _content(file, encoding)]
     )
     if not found:
         inside = ", ".join(sorted(file.name for file in folder.iterdir())[:6]) or "nothing"

@@ -27,21 +27,17 @@ def has_no_header(first: Sequence[Any], columns: Columns) -> bool:
     """Whether the user's numbers are positions. They are names in a header of numbers, as pandas writes."""
     names = set(map(plain, first)) - {""}
     is_header = all(map(str.isdigit, names)) and names >= set(map(str, columns.positions.values()))
-    return bool(columns.positions) and not is_header
+    return columns.required in columns.positions and not is_header
 
 
 def numbered_rows(path: Path, cells: Iterable[Row], width: int, columns: Columns) -> Iterator[Row]:
     """Name the cells of each row by their positions. A first row that is plainly a header is skipped."""
     rest = iter(cells)
     place, first = next(rest)
-    header = [str(position) for position in range(1, width + 1)]
-    if columns.required not in columns.positions:
-        raise fault(
-            path,
-            place,
-            f"needs a position for the {columns.required} too, as in --column {columns.required}=1",
-        )
-    is_header = is_heading(dict(enumerate(first, 1)).get(columns.positions[columns.required]))
+    header, key = [str(position) for position in range(1, width + 1)], columns.required
+    if key not in columns.positions:
+        raise fault(path, place, f"needs a position for the {key} too, as in --column {key}=1")
+    is_header = is_heading(dict(enumerate(first, 1)).get(columns.positions[key]))
     note(path, int(is_header), "rows that look like a header, skipped")
     return rows(path, rest if is_header else chain([(place, first)], rest), 0, columns, header)
 

@@ -17,7 +17,7 @@ from kdc.records import Tool
 WRAPPERS = ("function", "custom", "toolSpec")  # Keys that hold the definition itself.
 SCHEMAS = ("inputSchema", "input_schema", "parameters", "args_schema", "params_json_schema")
 
-_VERSION = re.compile(r"(_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$")
+_VERSION = re.compile(r"((_use)?_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$")
 # Providers' own tools come without a description. These stand in, by type.
 _BUILT_IN = {
     kind: description
@@ -28,7 +28,7 @@ _BUILT_IN = {
         "code_interpreter code_execution": "Run Python code to calculate, analyse data and draw charts.",
         "bash shell local_shell": "Run a shell command in a terminal.",
         "text_editor apply_patch": "View, create and edit text files and source code.",
-        "computer computer_use computer_toolset": "Use a computer's screen, mouse and keyboard.",
+        "computer computer_toolset": "Use a computer's screen, mouse and keyboard.",
         "browser_toolset": "Use a web browser to open pages, click and fill in forms.",
         "image_generation": "Draw, generate or edit an image or picture.",
         "clock": "Tell the current date and time.",
@@ -81,7 +81,7 @@ def _checked(key: str, value: Any) -> str:
 
 
 def _kind(fields: Mapping[str, Any]) -> str:
-    """A built-in tool's type, without its version."""
+    """A built-in tool's type without its version, as its calls are named."""
     kind = fields.get("type")
     return _VERSION.sub("", kind, count=1) if isinstance(kind, str) and kind not in WRAPPERS else ""
 
@@ -106,13 +106,15 @@ def _parameters(definition: Any, fields: Mapping[str, Any]) -> tuple[tuple[str, 
         return _members(fields)
     key = next(filter(fields.get, SCHEMAS), SCHEMAS[0])
     schema = fields.get(key)
-    if key == "args_schema" and not isinstance(schema, Mapping):  # LangChain's, as a Pydantic class.
+    if isinstance(schema, type) and hasattr(definition, "tool_call_schema"):  # LangChain's Pydantic class.
         schema = definition.tool_call_schema.model_json_schema()
     if isinstance(schema, str):  # Tables and some logs hold it as JSON.
         with suppress(orjson.JSONDecodeError):
             schema = orjson.loads(schema)
     if not schema or schema is True:
         return ()
+    if isinstance(schema, list | tuple) and all(map(_is_pair, schema)):  # A `kdc.Tool` that became a dict.
+        return tuple(map(tuple, schema))
     if isinstance(schema, list) and all("name" in fields_of(each) for each in schema):
         schema = {"properties": {str(fields_of(each)["name"]): fields_of(each) for each in schema}}
     if not isinstance(schema, dict | Mapping):
@@ -123,6 +125,10 @@ def _parameters(definition: Any, fields: Mapping[str, Any]) -> tuple[tuple[str, 
     if "properties" not in schema and all(map(_is_property, schema.values())):
         schema = {"properties": schema}
     return schemas.parameters(schema)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list | tuple) and list(map(type, value)) == [str, str]
 
 
 def _is_property(value: Any) -> bool:

@@ -17,6 +17,7 @@ from kdc.records import Tool
 # With what marks a row as an utterance, whatever other columns it has.
 TOOL_OR_TEXT = TOOL | {"text": UTTERANCE["text"], "label": ("labels", "intent")}
 
+_COLUMNS = Columns(TOOL_OR_TEXT)
 _LISTS = ("tools", "functions", "functionDeclarations")
 # What a list may lie in: a JSON-RPC response, a line of a batch or of a log, and Bedrock's request.
 _ENVELOPES = ("result", "body", "params", "request")
@@ -51,11 +52,14 @@ def add(tools: dict[str, Tool], tool: Tool, path: Path, place: Place = None) -> 
 
 
 def is_request(row: Any) -> bool:
+    """A server may be named `messages` too, and other data has an `input`."""
     fields = _opened(row)
-    has_input = "input" in fields and (
-        "model" in fields or "tools" in fields or type(fields["input"]) is list
-    )
-    return "messages" in fields or "contents" in fields or (has_input and "name" not in fields)
+    turns = fields.get("messages", fields.get("contents"))
+    if isinstance(turns, list | tuple):
+        return not any(map(_is_described, turns[:1]))
+    if "input" in fields and "name" not in fields:
+        return "model" in fields or "tools" in fields or isinstance(fields["input"], list)
+    return False
 
 
 def is_catalogue(row: Any) -> bool:
@@ -63,15 +67,19 @@ def is_catalogue(row: Any) -> bool:
     if isinstance(row, list):
         return any(map(is_catalogue, row[:1]))
     fields = _opened(row)
-    named = Columns(TOOL_OR_TEXT).fields_in(fields)
-    if is_request(row) or named & {"text", "label"}:
+    if is_request(row) or _COLUMNS.fields_in(fields) & {"text", "label"}:
         return False
     if _has_list(fields) or "jsonrpc" in fields_of(row) or _configured(fields):
         return True
-    if _is_by_server(fields):
-        return any(map(is_catalogue, fields.values()))
-    wrapped = any("name" in fields_of(fields.get(key)) for key in WRAPPERS)
-    return wrapped or ("name" in named and ("description" in named or not fields.keys().isdisjoint(SCHEMAS)))
+    return any(map(is_catalogue, fields.values())) if _is_by_server(fields) else _is_described(row)
+
+
+def _is_described(value: Any) -> bool:
+    fields = fields_of(value)
+    if isinstance(value, Tool) or any("name" in fields_of(fields.get(key)) for key in WRAPPERS):
+        return True
+    named = _COLUMNS.fields_in(fields)
+    return "name" in named and ("description" in named or not fields.keys().isdisjoint(SCHEMAS))
 
 
 def _tools(value: Any, server: str | None, number: int | None = None) -> Iterator[Tool]:

@@ -62,7 +62,7 @@ def holds_tools(source: Any, *, columns: ColumnNames = None, encoding: str | Non
     if columns:
         return columns.keys() <= TOOL.keys()
     files = _files(path)
-    if path.is_dir() and any(file not in files for file in formats.walk(path) if formats.is_data(file)):
+    if path.is_dir() and set(filter(formats.is_data, formats.walk(path))) != set(files):
         return False  # A bot's project or a chat export.
     return any(_is_catalogue(file, encoding) for file in files[:3])
 
@@ -108,8 +108,8 @@ def _is_catalogue(file: Path, encoding: str | None) -> bool:
     if not (_TOOL_KEY.search(start) if is_json else formats.is_table(file)):
         return False  # So a large document is not parsed for nothing.
     try:
-        # A list may open with built-in tools, which have no name.
         rows = formats.table_rows(file, Columns(tool_lists.TOOL_OR_TEXT), encoding)
+        # A list may open with built-in tools, which have no name.
         head = [row for _, row in islice(rows, 10 if is_json else 1)]
     except DataError:
         return bool(_SCHEMA_KEY.search(start))  # Its reader will name the fault.

@@ -13,6 +13,7 @@ from kdc.readers.rows import Row, reading
 
 HEADER = ("text", "label")  # Which its CSV files leave out.
 
+_FEW = 10  # In more rows than this, some intent recurs.
 _INTENT_NAME = re.compile(r"[\w.-]+")
 _ENTITY = re.compile(r"(?<![A-Za-z0-9])@([\w-]+)(?::(?:\(([^()]*)\)|([\w-]+)))?")  # @size, or @size:small.
 
@@ -55,8 +56,10 @@ def _values(entity: Any) -> list[str]:
 
 def is_table(head: Sequence[Sequence[str]]) -> bool:
     """Whether rows are each an example and an intent's name, and the first is no header of unusual names."""
-    names = [row[1].strip() for row in head if len(row) > 1 and not any(row[2:])]
-    counts = Counter(filter(_INTENT_NAME.fullmatch, names))
+    pairs = [(row[0], row[1].strip()) for row in head if len(row) > 1 and not any(row[2:])]
+    counts = Counter(name for _, name in pairs if _INTENT_NAME.fullmatch(name))
     if counts.total() < 0.9 * len(head) or len(head[0]) < 2 or any(map(is_heading, head[0])):
         return False
-    return counts[head[0][1].strip()] >= min(2, max(counts.values()))
+    if len({text for text, _ in pairs}) < len(counts):  # The intent comes first.
+        return False
+    return counts[head[0][1].strip()] > 1 or len(counts) == len(head) <= _FEW

@@ -52,7 +52,7 @@ def test_a_dialogflow_agent_as_a_folder_or_a_zip(write, tmp_path, caplog):
 
 def test_older_dialogflow_intents_without_their_agent(write, tmp_path):
     write("a.json", {"name": "greet", "userSays": [said("hello")]})
-    write("b.json", {"name": "b", "fallbackIntent": True, "userSays": [said("sing")]})
+    write("b.json", {"name": "b", "events": [{}] * 60, "fallbackIntent": True, "userSays": [said("sing")]})
     assert pairs(tmp_path) == [("hello", "greet"), ("sing", "oos")]
 
 
@@ -118,11 +118,13 @@ def test_watson_entities_become_their_values_in_turn(write):
         ("a.json", {"name": "a", "userSays": [said(), said("x" * 100_001)]}, "intent 'a', example 2: `text`"),
         ("a.csv", "Question,Team\nhi,x", "line 1: has no text column.*--column text=1"),
         ("a.csv", "Frage,Ziel\nhi,x\nho,x", "line 1: has no text column"),
+        ("a.csv", "greet,hi\ngreet,hello\nbye,later", "line 1: has no text column"),
+        ("a.csv", "".join(f"问题{n},回答{n}\n" for n in range(11)), "line 1: has no text column"),
         ("a.csv", "Open today?,Until six\nClosed?,Not yet", "line 1: has no text column"),
         ("a.csv", "hi,x\nho,x\nwell, yes,x\n", "line 1: has no text column"),
         ("a.csv", "hi,x\n" * 10 + "well, yes,x\n", "line 11: has more cells than the first row's 2"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_doubtful_export_gets_its_cause(write, name, content, message):
     with pytest.raises(DataError, match=message):

@@ -47,6 +47,11 @@ def test_a_wrong_position_is_named(write, columns, message):
         read_utterances(write("a.csv", "hi,x\nho,y"), columns=columns)
 
 
+def test_a_table_of_empty_cells_holds_nothing(write):
+    with pytest.raises(DataError, match="holds no utterances"):
+        read_utterances(write("a.csv", '""\n'), columns={"text": 1})
+
+
 def test_labels_in_cells(write):
     path = write("a.csv", "text,label,labels\na,,x|y\nb,,[]\nc,z,\nd,,\ne,,7.0")
     assert [row.labels for row in read_utterances(path)] == [("x", "y"), (), None, None, ("7",)]

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import openpyxl
@@ -44,6 +45,7 @@ def parameters(schema):
         SimpleNamespace(
             **NAMED, args_schema=object, tool_call_schema=SimpleNamespace(model_json_schema=SCHEMA.copy)
         ),
+        asdict(WEATHER),
         WEATHER,
     ],
 )
@@ -230,6 +232,13 @@ def test_equal_names_on_two_servers_stay_apart(write, tmp_path, caplog):
         assert [tool.domain for tool in read_tools(source)] == ["maps.v2/cab", "name/cab"]
     assert holds_tools(tmp_path / "servers") and holds_tools(saved)
     assert caplog.messages == [f"{tmp_path / 'servers'}: other files, not read: 1"]
+
+
+def test_a_server_may_be_named_as_a_requests_key_is():
+    assert [tool.domain for tool in read_tools({"messages": [CAB], "sky": [MCP]})] == [
+        "messages/cab",
+        "sky/weather",
+    ]
 
 
 def test_a_log_offers_each_tool_as_it_was_last_defined(write, tmp_path):
