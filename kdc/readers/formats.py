@@ -55,6 +55,7 @@ _RASA_PROJECT = ("config.yml", "config.yaml", "domain.yml", "domain.yaml")
 _JSON = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"""(?=[\[{])[\[\s]*+(\{\s*+'?)?("|(?<=')|[\]}\s]*$)""")
 _FENCE = re.compile(r"```\w*\s*")
+EVENT_FIELDS = ("event:", "data:", "id:")  # Of server-sent events, in which MCP answers over HTTP.
 LOGS = (".txt", ".log", ".weechatlog")
 _TABLES = (*_JSON, ".csv", ".tsv", ".parquet", ".pq")
 _OTHER_SHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -120,6 +121,9 @@ def table_rows(path: Path, columns: Columns, encoding: str | None) -> Iterator[R
     if text.suffix(path) in (*_BINARY, *_OTHER_SHEETS):
         return file_rows(path, columns, encoding)
     first, lines = text.first_line(_without_fence(text.lines(path, encoding)))
+    if first.startswith(EVENT_FIELDS):
+        data = (line.removeprefix("data:") if line.startswith("data:") else "" for line in lines)
+        return json_files.line_rows(path, data)
     if text.suffix(path) in _JSON or _JSON_START.match(first):
         return json_files.rows(path, lines)
     return delimited.rows(path, lines, columns)

@@ -122,7 +122,7 @@ def _parameters(definition: Any, fields: Mapping[str, Any]) -> tuple[tuple[str, 
         raise KdcError(f"`{key}` must be a JSON Schema, not {reprlib.repr(schema)}; {remedy}")
     if "toolSpec" in fields_of(definition):
         schema = fields_of(schema.get("json"))
-    if "properties" not in schema and all(map(_is_property, schema.values())):
+    if "properties" not in schema and all(map(_is_property, schema.items())):
         schema = {"properties": schema}
     return schemas.parameters(schema)
 
@@ -131,8 +131,11 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, list | tuple) and list(map(type, value)) == [str, str]
 
 
-def _is_property(value: Any) -> bool:
-    """For catalogues that list parameters with no schema around them."""
+def _is_property(entry: tuple[Any, Any]) -> bool:
+    """For catalogues that list parameters, or only their descriptions, with no schema around them."""
+    name, value = entry
+    if isinstance(value, str):
+        return name not in ("type", "title", "description") and not str(name).startswith("$")
     return isinstance(value, Mapping) and any(type(value.get(key)) is str for key in ("type", "description"))
 
 

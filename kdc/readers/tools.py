@@ -104,7 +104,7 @@ def _start(file: Path, encoding: str | None) -> str:
 
 def _is_catalogue(file: Path, encoding: str | None) -> bool:
     start = _start(file, encoding)
-    is_json = _JSON.match(start)
+    is_json = _JSON.match(start) or start.startswith(formats.EVENT_FIELDS)
     if not (_TOOL_KEY.search(start) if is_json else formats.is_table(file)):
         return False  # So a large document is not parsed for nothing.
     try:

@@ -37,6 +37,7 @@ def parameters(schema):
         {"type": "function", **NAMED, "parameters": SCHEMA},
         {**NAMED, "parameters": json.dumps(SCHEMA)},
         {**NAMED, "parameters": SCHEMA["properties"]},
+        {**NAMED, "parameters": {"unit": "Scale C F"}},
         {**NAMED, "parameters": [{"name": "unit", "description": "Scale", "enum": ["C", "F"]}]},
         {"type": "custom", **NAMED, "input_schema": SCHEMA},
         {"toolSpec": {**NAMED, "inputSchema": {"json": SCHEMA}}},
@@ -110,7 +111,7 @@ def test_nested_parameters_follow_the_outer_ones():
     assert parameters(schema) == outer + rest
 
 
-@pytest.mark.parametrize("schema", [None, True, False, {}, {"type": "dict", "properties": []}])
+@pytest.mark.parametrize("schema", [None, True, {}, {"type": "object"}, {"type": "dict", "properties": []}])
 def test_a_schema_may_say_nothing(schema):
     assert parameters(schema) == []
 
@@ -189,6 +190,7 @@ def test_what_is_meant_as_tools_and_lists_none_is_refused(write, content, messag
     [
         ("a.json", [MCP, CAB]),
         ("a.jsonl", lines(MCP, CAB, MCP)),
+        ("a.json", f"event: message\ndata: {lines({'result': {'tools': [MCP, CAB]}})}\n\n"),
         ("a.txt", {"tools": [MCP, CAB]}),
         ("a.json.gz", gzip.compress(lines({"jsonrpc": "2.0", "result": {"tools": [MCP, CAB]}}).encode())),
         ("a.json", [{"tools": [MCP], "nextCursor": "2"}, {"tools": [CAB]}]),
@@ -198,7 +200,7 @@ def test_what_is_meant_as_tools_and_lists_none_is_refused(write, content, messag
             f"Tool name\tDescription\tParameters\nweather\t查询天气\t{lines(SCHEMA)}\ncab\tBook a cab\t",
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_each_kind_of_file_gives_the_same_tools(write, name, content):
     path = write(name, content)
