@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from kdc.splitting import split as split
     from kdc.splitting import split_chats as split_chats
     from kdc.spool import Spool as Spool
+    from kdc.trimming import select as select
+    from kdc.trimming import trim as trim
 
 _HOMES = {
     "Conversation": "records",
@@ -49,8 +51,10 @@ _HOMES = {
     "read_tools": "readers.tools",
     "read_utterances": "datasets.sources",
     "resample_inclusion": "datasets.resampling",
+    "select": "trimming",
     "split": "splitting",
     "split_chats": "splitting",
+    "trim": "trimming",
 }
 __all__ = sorted(_HOMES)
 

@@ -5,11 +5,11 @@ import sys
 import typer
 
 from kdc.cli import (
-    add,
     calibrate,
     check,
     console,
     demo,
+    edit,
     evaluate,
     export,
     link,
@@ -19,6 +19,7 @@ from kdc.cli import (
     route,
     select,
     train,
+    trim,
 )
 from kdc.errors import KdcError
 
@@ -33,11 +34,14 @@ for command in (
     check.check,
     evaluate.evaluate,
     route.route,
-    add.add,
+    edit.add,
+    edit.remove,
+    edit.rename,
     calibrate.calibrate,
     reply.reply,
     link.link,
     select.select,
+    trim.trim,
     export.export,
     pipeline.pipeline,
 ):

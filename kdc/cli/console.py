@@ -17,6 +17,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kdc.prompts.parts import as_text
+
 _PAGE = 200  # Rows in a table.
 # Control characters, those that break or reverse a line, and the undecodable bytes of a file's name.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -83,6 +85,11 @@ def emit(
 
 def json_line(record: Any) -> bytes:
     return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def exact_json(record: Any) -> orjson.Fragment:
+    """A record for `emit` that may hold integers of over 64 bits, which orjson refuses."""
+    return orjson.Fragment(as_text(record))
 
 
 def _terminal_json(record: Any) -> bytes:

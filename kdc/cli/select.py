@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from kdc.cli import console, models, reading
-from kdc.readers import openai
 
 COLUMNS = {"id": lambda record: record["id"] or "", "keep": lambda record: " ".join(map(str, record["keep"]))}
 
@@ -19,19 +18,25 @@ def select(
         bool,
         typer.Option(
             "--trim",
-            help="Write OpenAI-style conversations back with only those, the last and the system messages. "
-            "A tool call stays with its results.",
+            help="Write requests or lists of messages back with only those, the system messages, the current "
+            "task, and what the API needs beside them.",
         ),
     ] = False,
     columns: reading.Columns = None,
     encoding: reading.Encoding = None,
 ) -> None:
     """Choose the earlier messages that the last one of each conversation needs."""
+    from kdc.trimming import with_only  # SciPy is slow to import.
+
     linker = models.open_model(model, "select", "give one from `kdc train links`")
 
     def records() -> Iterator[Any]:
         for conversation in reading.iter_conversations(data, columns, encoding):
             kept = linker.select(conversation, keep)
-            yield openai.trim(conversation, kept) if trim else {"id": conversation.id, "keep": kept}
+            yield (
+                console.exact_json(with_only(conversation, kept))
+                if trim
+                else {"id": conversation.id, "keep": kept}
+            )
 
     console.emit(records(), None if trim else COLUMNS, live=data == "-")

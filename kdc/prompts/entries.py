@@ -19,11 +19,12 @@ _SPELLINGS = {
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
 _ITEM_ROLES = {"call": "assistant", "reasoning": "assistant", "result": "tool", "state": "system"}
 # The keys that are read, and those that are known to hold no call or result.
-_KNOWN_KEYS = frozenset(
-    "content tool_calls tool_call_id function_call invalid_tool_calls tool_call_chunks additional_kwargs "  # noqa: SIM905
-    "annotations audio images reasoning_details thinking_blocks cache_control output_config providerOptions "
-    "provider_specific_fields metadata response_metadata usage_metadata artifact parsed parents".split()
-)
+_KNOWN_KEYS = {
+    *("role", "content", "tool_calls", "tool_call_id", "function_call", "annotations", "audio", "images"),
+    *("invalid_tool_calls", "tool_call_chunks", "additional_kwargs", "artifact", "parsed", "parents"),
+    *("metadata", "response_metadata", "usage_metadata", "providerOptions", "provider_specific_fields"),
+    *("reasoning_details", "thinking_blocks", "cache_control", "output_config"),
+}
 _TOOL_KEY = re.compile("tool|call|function", re.IGNORECASE)
 _TOOL_TAG = re.compile(r"\s*<(?:tool_(?:response|result)|function_results)>")
 
@@ -53,7 +54,7 @@ def entry(item: Any) -> Entry:
             return Entry(item["role"], text)
     fields = message_fields(item)
     spelling = spelled_role(fields)
-    if spelling is None and "type" in fields:  # An item of the Responses API.
+    if "type" in fields and (spelling is None or "tools" in fields):  # An item of the Responses API.
         found = parts.part(fields)
         return _assembled(_ITEM_ROLES.get(found.kind, "assistant"), None, [found], None)
     if spelling is None and "text" not in fields:
@@ -89,7 +90,7 @@ def spelled_role(fields: Mapping[str, Any]) -> str | None:
 
 def _parts(role: str | None, fields: Mapping[str, Any]) -> Iterator[Part]:
     """The content, and as further parts what Chat Completions and LangChain hold beside it."""
-    content = parts.first(fields, ("content", "text", "tools"))
+    content = parts.first(fields, ("content", "text"))
     inside = parts.parts_of(content)
     if role in _SPELLINGS["tool"] and not any(found.type == "tool-result" for found in inside):
         # The older `function` results name a function, not an id.
@@ -117,42 +118,40 @@ def _parts(role: str | None, fields: Mapping[str, Any]) -> Iterator[Part]:
 
 
 def _assembled(role: str, speaker: str | None, found: list[Part], unknown: str | None) -> Entry:
-    said, outputs, thoughts, attached, calls, call_ids, result_ids = ([] for _ in range(7))  # type: ignore[var-annotated]
+    outputs: list[str] = []
+    said, thoughts, attached, calls, results = [], [], [], [], []
     for part in found:
+        returned = parts.output_of(part) if part.kind in ("call", "result") else []
+        outputs += map(parts.words_of, returned)
+        attached += [each for each in (part, *returned) if each.kind in ("media", "reasoning", "state")]
         if part.kind == "call":
-            calls.append(parts.call_name(part))
-            said += [calls[-1], parts.call_arguments(part)]
-            if (key := parts.call_id(part)) is not None and not part.type.startswith("mcp_call"):
-                call_ids.append(key)
+            calls.append(part)
+            if part.fields.get("approval_request_id"):  # A hosted call goes with the request to approve it.
+                results.append(part._replace(type="mcp_approval_response"))
+            said += [parts.call_name(part), parts.call_arguments(part)]
         elif part.kind == "result":
-            result_ids.append(parts.call_id(part))
+            results.append(part)
+        elif part.kind == "reasoning":
+            thoughts.append(parts.words_of(part))
         else:
-            (thoughts if part.kind == "reasoning" else said).append(parts.words_of(part))
-        inside = _output(part) if part.kind in ("call", "result") else []
-        outputs += map(parts.words_of, inside)
-        attached += [each for each in (part, *inside) if each.kind in ("media", "reasoning", "state")]
-        if part.kind == "unknown":
-            unknown = unknown or f"a part of the kind {part.type[:40]!r}"
-        elif part.kind == "text" and _TOOL_TAG.match(said[-1]):
-            unknown = unknown or "a tool's result in its text"
-    if role == "user" and result_ids and not any(said):
+            said.append(parts.words_of(part))
+            if part.kind == "unknown":
+                unknown = unknown or f"a part of the kind {part.type[:40]!r}"
+            elif _TOOL_TAG.match(said[-1]):
+                unknown = unknown or "a tool's result in its text"
+    if role == "user" and results and not any(said):
         role = "tool"
-    text, aside = (said, outputs + thoughts) if role == "user" else (said + outputs, thoughts)
-    ids = tuple(call_ids), tuple(result_ids)
-    return Entry(role, _joined(text), speaker, tuple(calls), *ids, _joined(aside), tuple(attached), unknown)
-
-
-def _output(part: Part) -> list[Part]:
-    """What a tool returned may be any value, so only text and media are taken for parts of it."""
-    output = parts.first(part.fields, parts.OUTPUTS)
-    if part.type == "image_generation_call":
-        return [Part("media", "image", {})]
-    if part.type == "computer_call_output":
-        return [Part("media", "image", {})]
-    return [
-        each if each.kind in ("text", "media") else each._replace(kind="unknown")
-        for each in parts.parts_of(output)
-    ]
+    return Entry(
+        role,
+        _joined(said if role == "user" else said + outputs),
+        speaker,
+        calls=tuple(map(parts.call_name, calls)),
+        call_ids=tuple([key for key in map(parts.call_id, calls) if key is not None]),
+        result_ids=tuple(map(parts.call_id, results)),
+        aside=_joined(outputs + thoughts if role == "user" else thoughts),
+        attached=tuple(attached),
+        unknown=unknown,
+    )
 
 
 def _joined(texts: list[str]) -> str:
@@ -160,8 +159,9 @@ def _joined(texts: list[str]) -> str:
 
 
 def _unknown_key(fields: Mapping[str, Any]) -> str | None:
-    for key in fields.keys() - _KNOWN_KEYS:
-        value = fields[key]
-        if (isinstance(value, Mapping | list) or _TOOL_KEY.search(str(key))) and value:
+    for key, value in fields.items():
+        if key in _KNOWN_KEYS or value is None:
+            continue
+        if (isinstance(value, dict | list) or _TOOL_KEY.search(str(key))) and value:
             return f"the key {str(key)[:40]!r}"
     return None

@@ -1,30 +1,37 @@
 """The parts of a message: OpenAI's content parts and Responses items, and the other APIs' content blocks."""
 
 import json
+import reprlib
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
+
+from kdc.errors import KdcError
 
 Kind = Literal["text", "media", "reasoning", "call", "result", "state", "unknown"]
 
 _TYPES: dict[Kind, str] = {
-    "text": "text input_text output_text refusal text-plain search_result guardContent cachePoint",
-    "media": "image image_url input_image audio input_audio video file input_file document container_upload",
+    "text": "text input_text output_text summary_text reasoning_text refusal text-plain search_result "
+    "cachePoint",
+    "media": "image image_url input_image computer_screenshot audio input_audio video file input_file "
+    "document container_upload",
     "reasoning": "reasoning thinking redacted_thinking reasoningContent reasoning_content",
     "call": "tool-call toolUse mcp_approval_request program",
     "result": "tool-result toolResult mcp_approval_response program_output tool_search_output",
     # What the provider wrote to stand for earlier messages, or a setting that holds from there on.
-    "state": "compaction compaction_trigger item_reference configuration_update additional_tools "
-    "mcp_list_tools mcp_tool_listing tool_addition tool_removal reasoning_deadline current_time_reminder",
+    "state": "compaction compaction_trigger configuration_update additional_tools mcp_list_tools "
+    "mcp_tool_listing tool_addition tool_removal reasoning_deadline current_time_reminder",
 }
 _KINDS = {name: kind for kind, names in _TYPES.items() for name in names.split()}
-# Each tool that a provider hosts has types of its own, such as `web_search_call`.
+# Each tool that a provider defines has types of its own, such as `web_search_call`.
 _ENDINGS: dict[Kind, tuple[str, ...]] = {
     "call": ("_call", "tool_use"),
     "result": ("_call_output", "tool_result"),
 }
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "approval_request_id")
 _ARGUMENTS = ("arguments", "input", "args", "action", "operation", "code", "queries", "revised_prompt")
-OUTPUTS = ("content", "output", "outputs", "results", "result")
+_OUTPUTS = ("content", "output", "outputs", "results", "result", "tools")
+_THOUGHTS = ("thinking", "reasoning", "reasoningText", "text", "content", "summary")
+ENCRYPTED = ("signature", "encrypted_content", "data")
 
 
 class Part(NamedTuple):
@@ -42,19 +49,25 @@ def fields_of(value: Any) -> Mapping[str, Any] | None:
 
 def first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
     """The value under whichever of these keys an API uses."""
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
 
 
 def as_text(value: Any) -> str:
     """Logs often hold arguments and results as values, before they became strings."""
     if value is None or isinstance(value, str):
         return value or ""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=_plain)
+    return _JSON.encode(value)
 
 
 def _plain(value: Any) -> Any:
     fields = fields_of(value)
     return str(value) if fields is None else {key: item for key, item in fields.items() if item is not None}
+
+
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=_plain)
 
 
 def parts_of(content: Any) -> list[Part]:
@@ -65,22 +78,28 @@ def parts_of(content: Any) -> list[Part]:
 
 
 def part(value: Any) -> Part:
-    fields = fields_of(value)
+    fields = None if isinstance(value, str) else fields_of(value)
     if not fields:
         return Part("text", "text", {"text": as_text(value)})
     name = fields.get("type")
-    if not isinstance(name, str):  # Bedrock names a part by its key.
-        name = "text" if "text" in fields else str(next(iter(fields)))
+    if not isinstance(name, str):  # Bedrock names a part by its one key.
+        name = ", ".join(map(str, fields))
         if name in _KINDS:
             fields = fields_of(fields[name]) or fields
-    ending = (kind for kind, endings in _ENDINGS.items() if name.endswith(endings))
-    return Part(_KINDS.get(name) or next(ending, "unknown"), name, fields)
+    source = fields_of(fields.get("source")) if name == "document" else None
+    if source and source.get("type") in ("text", "content"):
+        return Part("text", name, {"text": first(source, ("data", "content"))})
+    by_ending = (kind for kind, endings in _ENDINGS.items() if name.endswith(endings))
+    return Part(_KINDS.get(name) or next(by_ending, "unknown"), name, fields)
 
 
 def call_id(found: Part) -> Any:
     """What ties a call to its result. A hosted call that holds its own result has none."""
-    is_own = found.type.endswith("_call") and not found.type.endswith("tool_call")
-    return first(found.fields, _CALL_IDS if is_own else (*_CALL_IDS, "id"))
+    is_item = found.type.endswith("_call") and not found.type.endswith("tool_call")
+    key = first(found.fields, ("call_id",) if is_item else (*_CALL_IDS, "id"))
+    if not isinstance(key, str | int | tuple | None):
+        raise KdcError(f"has {reprlib.repr(key)} as a call's id; give a string")
+    return key
 
 
 def call_name(found: Part) -> str:
@@ -91,15 +110,22 @@ def call_arguments(found: Part) -> str:
     return as_text(first(found.fields, _ARGUMENTS))
 
 
+def output_of(found: Part) -> list[Part]:
+    """What a tool returned. It may be any value, so only its text and media are taken for parts."""
+    if found.type == "image_generation_call":
+        return [Part("media", "image", {})]
+    inside = parts_of(first(found.fields, _OUTPUTS))
+    return [each if each.kind in ("text", "media") else each._replace(kind="unknown") for each in inside]
+
+
 def words_of(found: Part) -> str:
     """The text of a part that is neither a call nor a result."""
-    if found.kind == "media":
+    if found.kind == "media" or found.type == "cachePoint":
         return ""
     if found.kind == "reasoning":
-        return " ".join(map(words_of, parts_of(first(found.fields, _THOUGHTS))))
-    if found.type == "cachePoint" or (text := first(found.fields, ("text", "refusal"))) is None:
-        return "" if found.type == "cachePoint" else as_text(found.fields)
-    return as_text(text)
-
-
-_THOUGHTS = ("thinking", "reasoning", "reasoningText", "text", "content", "summary")
+        thoughts = parts_of(first(found.fields, _THOUGHTS))
+        return " ".join(as_text(thought.fields.get("text")) for thought in thoughts)
+    if found.kind == "state":
+        return as_text({key: value for key, value in found.fields.items() if key not in ENCRYPTED})
+    text = first(found.fields, ("text", "refusal")) if found.kind == "text" else None
+    return as_text(found.fields if text is None else text)

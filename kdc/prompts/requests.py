@@ -26,6 +26,13 @@ class Prompt:
         holder = self.request.get("toolConfig") or self.request  # Bedrock's are a level down.
         return holder.get("tools") or holder.get("functions") or ()
 
+    def holding(self, items: list[Any]) -> Any:
+        """The prompt in the shape in which it came, with these messages."""
+        if not self.request:
+            return items
+        key = messages_key(self.request)
+        return {**self.request} if isinstance(self.request[key], str) else {**self.request, key: items}
+
 
 def read_prompt(source: Any) -> Prompt:
     """Read a list of messages or a whole request, as dicts or as an SDK's objects.

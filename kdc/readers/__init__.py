@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kdc.errors import DataError, KdcError
-from kdc.readers import conversations, formats, grid, irc, messages, parquet, requests, text, utterances
+from kdc.readers import (
+    conversations,
+    formats,
+    grid,
+    irc,
+    messages,
+    openai,
+    parquet,
+    requests,
+    text,
+    utterances,
+)
 from kdc.readers.columns import EITHER, MESSAGE, UTTERANCE, Columns
 from kdc.readers.rows import Row, is_whole, numbered
 from kdc.records import Conversation, Message, Utterance
@@ -62,7 +73,7 @@ def read_records(
         for _, first in head:
             fields = Columns(EITHER, columns).fields_in(first) if isinstance(first, Mapping) else set()
             spoken = "label" not in fields and fields & {"speaker", "role", "parents", "reply_to", "thread"}
-            if spoken or is_whole(first):
+            if spoken or is_whole(first) or (not fields & {"label", "labels"} and openai.is_message(first)):
                 return list(_conversations(source, chain([(file, rows)], files), columns))
             return list(_utterances(source, chain([(file, rows)], files), columns, labelled=False))
     return list(_utterances(source, [], columns, labelled=False))

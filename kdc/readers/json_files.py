@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,15 +14,19 @@ from kdc.readers import text
 from kdc.readers.rows import Row, numbered
 
 _STRING_OR_NAN = re.compile(r'"(?:[^"\\]|\\.)*+"?|NaN')
+_LONG_INTEGER = re.compile(r'[0-9](?<![0-9".][0-9])[0-9]{18}')
 _HEX_ESCAPE = re.compile(r"\\\\|\\x([01][0-9A-F])")  # An escaped backslash is passed over.
 
 
 def loads(content: str) -> Any:
     """Also with Python's NaN for a gap in a data frame, and the `\\x0C` of some Telegram exports."""
     try:
-        return orjson.loads(content)
+        value = orjson.loads(content)
     except orjson.JSONDecodeError:
-        return orjson.loads(_STRING_OR_NAN.sub(_as_standard, content))
+        value = orjson.loads(content := _STRING_OR_NAN.sub(_as_standard, content))
+    if not _LONG_INTEGER.search(content) or is_too_deep(content, value):
+        return value
+    return json.loads(content)  # orjson makes a float of an integer of over 64 bits.
 
 
 def _as_standard(token: re.Match[str]) -> str:

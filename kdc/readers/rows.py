@@ -8,6 +8,7 @@ from typing import Any
 
 from kdc.errors import DataError, KdcError
 from kdc.limits import TOO_DEEP
+from kdc.prompts.parts import fields_of
 from kdc.readers.columns import plain
 from kdc.records import Conversation, Message
 
@@ -24,10 +25,18 @@ class Cells(dict[Any, Any]):
 def is_whole(row: Any) -> bool:
     """Whether a row is a whole conversation."""
     if isinstance(row, list | tuple):
-        return all(isinstance(item, Mapping | Message) for item in row)
+        return all(isinstance(item, Message) or fields_of(item) is not None for item in row)
     if isinstance(row, Mapping):  # A table's column `Messages` may hold texts, or their number.
-        return "messages" in row or isinstance(row.get(key_of(row, "messages")), list)
+        return "messages" in row or isinstance(row.get(key_of(row, "messages")), list) or has_input(row)
     return isinstance(row, Conversation)
+
+
+def has_input(row: Mapping[Any, Any]) -> bool:
+    """Whether a row is a request of the Responses API."""
+    given = row.get("input")
+    if isinstance(given, list):
+        return bool(given) and is_whole(given)
+    return isinstance(given, str) and type(row) is not Cells and ("model" in row or "tools" in row)
 
 
 def key_of(row: Mapping[Any, Any], name: str) -> Any:

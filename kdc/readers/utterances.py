@@ -1,14 +1,15 @@
 """Rows as utterances."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from kdc.errors import KdcError
+from kdc.readers import agent_logs, conversations, openai, text
 from kdc.readers.cells import items, scalar
-from kdc.readers.columns import Columns
+from kdc.readers.columns import MESSAGE, Columns
 from kdc.readers.rows import Cells, Row, fault, is_whole, note
 from kdc.records import Utterance
 
@@ -16,6 +17,12 @@ _WHOLE = re.compile(r"\s*(0|-?[1-9][0-9]*)\.0*\s*")
 
 
 def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool) -> Iterator[Utterance]:
+    head, rows = text.head(rows, 1)
+    if any(_is_log(row, columns) for _, row in head):
+        yield from agent_logs.utterances(
+            path, conversations.from_rows(path, rows, Columns(MESSAGE)), labelled
+        )
+        return
     empty = 0
     for place, row in rows:
         try:
@@ -26,21 +33,28 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
                 raise KdcError("has no label; give it one (oos if it is out of scope), or remove it")
         except KdcError as error:
             if is_whole(row):
-                raise fault(path, None, "holds conversations, and a router reads utterances") from None
+                raise agent_logs.not_utterances(path) from None
             raise fault(path, place, error) from None
         empty += not utterance.text
         yield utterance
     note(path, empty if labelled else 0, "rows with a label and no text, kept")
 
 
+def _is_log(row: Any, columns: Columns) -> bool:
+    """Whether a row is a conversation or an API's message, and has no text of its own."""
+    has_text = isinstance(row, Mapping) and "text" in columns.fields_in(row)
+    is_message = type(row) is not Cells and openai.is_message(row)
+    return not has_text and not columns.chosen and (is_whole(row) or is_message)
+
+
 def _utterance(row: Any, columns: Columns) -> Utterance:
-    text, label, enabled, history, group, labels = columns.values(row)
+    said, label, enabled, history, group, labels = columns.values(row)
     names = () if enabled is None else items(enabled, ",;|\n")
     if type(row) is Cells:
         label, group = _whole(label), group and _whole(group)
         if isinstance(enabled, str) and "." in enabled:
             names = list(map(_whole, names))
-    words, turns = scalar(text), () if history is None else items(history, "\n")
+    words, turns = scalar(said), () if history is None else items(history, "\n")
     return Utterance(
         "" if words is None else words, scalar(label), names, turns, scalar(group), _labels(labels, label)
     )

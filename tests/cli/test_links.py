@@ -48,7 +48,7 @@ def test_select_names_indices_or_writes_the_conversation_back(run):
     Path("prompt.jsonl").write_text(json.dumps({"id": "p", "messages": PROMPT, "model": "any"}))
     assert run("select", "m.keras", "prompt.jsonl", "--keep", 5).lines == [{"id": "p", "keep": [1, 2]}]
     assert run("select", "m.keras", "prompt.jsonl", "--keep", 0, "--trim").lines == [
-        {"id": "p", "messages": [PROMPT[0], *PROMPT[2:]], "model": "any"}
+        {"id": "p", "messages": PROMPT, "model": "any"}
     ]
     assert "only OpenAI-style" in run("select", "m.keras", "chat.log", "--keep", 1, "--trim").err
 

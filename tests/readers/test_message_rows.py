@@ -6,8 +6,8 @@ import pytest
 
 from kdc.errors import DataError
 from kdc.readers import read_conversations, read_records
-from kdc.readers.openai import trim
 from kdc.records import Conversation, Message, Utterance
+from kdc.trimming import with_only
 
 
 def column(chat, field):
@@ -68,7 +68,7 @@ def test_a_compact_stamp_is_a_date(kind, stamp, hour):
 def test_a_conversations_keys_match_in_any_case():
     assert read_records([{"ID": "a", "Messages": [{"Text": "hi"}]}]) == [Conversation([Message("hi")], "a")]
     [chat] = read_conversations([{"Messages": [{"role": "user", "content": word} for word in "ab"]}])
-    assert trim(chat, []) == {"Messages": [{"role": "user", "content": "b"}]}
+    assert with_only(chat, []) == {"Messages": [{"role": "user", "content": "b"}]}
     assert read_records([{"text": "hi", "Messages": 3}]) == [Utterance("hi")]
 
 
