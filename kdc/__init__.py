@@ -60,8 +60,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "layers":
-        return import_module("kdc.layers")
+    if name in ("layers", "trimming"):
+        return import_module(f"kdc.{name}")
     if name in _HOMES:
         return getattr(import_module(f"kdc.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'kdc' has no attribute {name!r}")

@@ -17,13 +17,13 @@ _SPELLINGS = {
     "tool": ("tool", "function"),
 }
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
-_ITEM_ROLES = {"call": "assistant", "reasoning": "assistant", "result": "tool", "state": "system"}
+_ITEM_ROLES = {"result": "tool", "state": "system"}
 # The keys that are read, and those that are known to hold no call or result.
 _KNOWN_KEYS = {
     *("role", "content", "tool_calls", "tool_call_id", "function_call", "annotations", "audio", "images"),
     *("invalid_tool_calls", "tool_call_chunks", "additional_kwargs", "artifact", "parsed", "parents"),
     *("metadata", "response_metadata", "usage_metadata", "providerOptions", "provider_specific_fields"),
-    *("reasoning_details", "thinking_blocks", "cache_control", "output_config"),
+    *("reasoning_details", "thinking_blocks", "cache_control", "output_config", "extra_content", "tool_name"),
 }
 _TOOL_KEY = re.compile("tool|call|function", re.IGNORECASE)
 _TOOL_TAG = re.compile(r"\s*<(?:tool_(?:response|result)|function_results)>")
@@ -56,7 +56,7 @@ def entry(item: Any) -> Entry:
     spelling = spelled_role(fields)
     if "type" in fields and (spelling is None or "tools" in fields):  # An item of the Responses API.
         found = parts.part(fields)
-        return _assembled(_ITEM_ROLES.get(found.kind, "assistant"), None, [found], None)
+        return _assembled(_item_role(found), None, [found], None)
     if spelling is None and "text" not in fields:
         raise KdcError(
             f'has no `role`; write it as {{"role": "user", "content": "hi"}}: {reprlib.repr(item)}'
@@ -64,6 +64,14 @@ def entry(item: Any) -> Entry:
     role, speaker = _ROLES.get(spelling or "user"), parts.first(fields, ("name", "speaker"))
     unknown = _unknown_key(fields) if role else f"the role {str(spelling)[:40]!r}"
     return _assembled(role or "user", speaker and str(speaker), list(_parts(spelling, fields)), unknown)
+
+
+def _item_role(item: Part) -> str:
+    """A hosted tool's result is part of a response, which goes on after it."""
+    is_hosted = item.type in ("tool_search_output", "program_output") or (
+        item.type == "shell_call_output" and item.fields.get("id")
+    )
+    return "assistant" if is_hosted else _ITEM_ROLES.get(item.kind, "assistant")
 
 
 def message_fields(item: Any) -> Mapping[str, Any]:

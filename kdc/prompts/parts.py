@@ -28,6 +28,7 @@ _ENDINGS: dict[Kind, tuple[str, ...]] = {
     "result": ("_call_output", "tool_result"),
 }
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "approval_request_id")
+_NAMED_BY_ID = ("tool_call", "local_shell_call_output")
 _ARGUMENTS = ("arguments", "input", "args", "action", "operation", "code", "queries", "revised_prompt")
 _OUTPUTS = ("content", "output", "outputs", "results", "result", "tools")
 _THOUGHTS = ("thinking", "reasoning", "reasoningText", "text", "content", "summary")
@@ -45,6 +46,11 @@ def fields_of(value: Any) -> Mapping[str, Any] | None:
     if type(value) is dict or isinstance(value, Mapping):
         return value
     return dict(value) if hasattr(value, "model_dump") else None
+
+
+def updated(value: Any, changes: dict[str, Any]) -> Any:
+    """A copy of a dict or of an SDK's object, with these fields changed."""
+    return value.model_copy(update=changes) if hasattr(value, "model_copy") else {**value, **changes}
 
 
 def first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
@@ -95,7 +101,8 @@ def part(value: Any) -> Part:
 
 def call_id(found: Part) -> Any:
     """What ties a call to its result. A hosted call that holds its own result has none."""
-    is_item = found.type.endswith("_call") and not found.type.endswith("tool_call")
+    # The `id` of most Responses items names the item, and not its call.
+    is_item = found.type.endswith(("_call", "_output")) and not found.type.endswith(_NAMED_BY_ID)
     key = first(found.fields, ("call_id",) if is_item else (*_CALL_IDS, "id"))
     if not isinstance(key, str | int | tuple | None):
         raise KdcError(f"has {reprlib.repr(key)} as a call's id; give a string")

@@ -8,7 +8,7 @@ from typing import Any
 from kdc.errors import KdcError
 from kdc.limits import TOO_DEEP
 from kdc.prompts.entries import Entry, entry
-from kdc.prompts.parts import fields_of
+from kdc.prompts.parts import fields_of, updated
 from kdc.records import Conversation
 
 
@@ -19,6 +19,7 @@ class Prompt:
     entries: Sequence[Entry]
     items: Sequence[Any]  # The messages as they were given.
     request: Mapping[str, Any]  # Empty for a bare list.
+    source: Any
 
     @property
     def tools(self) -> Sequence[Any]:
@@ -29,9 +30,9 @@ class Prompt:
     def holding(self, items: list[Any]) -> Any:
         """The prompt in the shape in which it came, with these messages."""
         if not self.request:
-            return items
+            return self.source if isinstance(self.source, str) else items
         key = messages_key(self.request)
-        return {**self.request} if isinstance(self.request[key], str) else {**self.request, key: items}
+        return updated(self.source, {} if isinstance(self.request[key], str) else {key: items})
 
 
 def read_prompt(source: Any) -> Prompt:
@@ -53,7 +54,7 @@ def read_prompt(source: Any) -> Prompt:
             f"not {reprlib.repr(source)}"
         )
     items = list(messages)
-    return Prompt(_entries(items), items, request or {})
+    return Prompt(_entries(items), items, request or {}, source)
 
 
 def messages_key(request: Mapping[Any, Any]) -> Any:

@@ -43,4 +43,5 @@ class Choice:
             if not self.add([index], limit):
                 break
         for index in ranking:
-            self.add([index], limit)
+            if self._costs[self._groups.group_of[index]] <= limit - self.cost:  # Few do, by now.
+                self.add([index], limit)

@@ -24,7 +24,8 @@ def cut_to_fit(prompt: Prompt, kept: list[int], fits: Callable[[Sequence[Entry]]
     longest = max((len(prompt.entries[i].text) + len(prompt.entries[i].aside) for i in results), default=0)
     lengths = range(_SHORTEST, max(longest, _SHORTEST) + 1)
     too_long = bisect_left(lengths, True, key=lambda length: not fits(cut(kept, length).entries))
-    return replace(cut(range(len(prompt.items)), lengths[max(too_long - 1, 0)]), request=prompt.request)
+    shortened = cut(range(len(prompt.items)), lengths[max(too_long - 1, 0)])
+    return replace(prompt, entries=shortened.entries, items=shortened.items)
 
 
 def _message(item: Any, length: int) -> Any:
@@ -63,8 +64,7 @@ def _text(text: str, length: int) -> str:
 
 
 def _updated(value: Any, changes: dict[str, Any]) -> Any:
-    """A copy, of a dict or an SDK's object, unless nothing changes."""
+    """What does not change stays the very same object."""
     fields = parts.fields_of(value) or {}
-    if all(fields.get(key) == changed for key, changed in changes.items()):
-        return value
-    return value.model_copy(update=changes) if hasattr(value, "model_copy") else {**value, **changes}
+    is_same = all(fields.get(key) == changed for key, changed in changes.items())
+    return value if is_same else parts.updated(value, changes)

@@ -25,7 +25,7 @@ class Groups:
         ends = dict(pairs.answered)  # Each call's last result.
         current = self.turns[-1] if self.turns else 0
         ends |= {call: spoken[-1] for call in pairs.without_result if call > current}  # It still runs.
-        self._groups, self._needs = list(range(len(entries))), list(range(len(entries)))
+        self.group_of, self._needs = list(range(len(entries))), list(range(len(entries)))
         self.members = {index: [index] for index, entry in enumerate(entries) if entry.role == "system"}
         starts, turn, steps = set(self.turns), None, _steps(entries, spoken, ends)
         for step, following in zip(steps, [*steps[1:], None], strict=False):
@@ -34,11 +34,11 @@ class Groups:
             group = turn if closes and turn is not None else step[0]
             self.members.setdefault(group, []).extend(step)
             for index in step:
-                self._groups[index], self._needs[index] = group, group if turn is None else turn
+                self.group_of[index], self._needs[index] = group, group if turn is None else turn
 
     def needed_by(self, indices: Iterable[int]) -> set[int]:
         """The groups that must stay if these messages do."""
-        return {group for index in indices for group in (self._groups[index], self._needs[index])}
+        return {group for index in indices for group in (self.group_of[index], self._needs[index])}
 
     def members_of(self, groups: Iterable[int]) -> list[int]:
         return sorted(index for group in groups for index in self.members[group])

@@ -9,7 +9,7 @@ from scipy import sparse
 from kdc.trimming.cache import TextCache
 from kdc.trimming.terms import HASHED, TERMS, Analyzer, Passages
 
-_MAX_TERMS = 48  # Of a long query, the rarest count.
+_MAX_TERMS, _WITH_SYNONYMS = 24, 12  # The rarest terms of a query that count, and that are expanded.
 _UNRELATED = 0.05  # A cosine above this is scaled to end at 1, and cubed.
 _SATURATION = 0.1  # BM25's k1. It is small, so that a near synonym is nearly as good as the word.
 # The share that a passage gets of a neighbour's occurrences, by their distance, and of a question before it.
@@ -55,21 +55,23 @@ def _occurrences(found: Sequence[Passages]) -> tuple[np.ndarray, sparse.csr_arra
     present = np.flatnonzero(occurs)
     columns[present] = np.arange(len(present))
     ones = np.ones(len(terms), np.float32)
-    return present, sparse.csr_array((ones, columns[terms], ends), shape=(len(ends) - 1, len(present)))
+    return present, sparse.csr_array((ones, columns.take(terms), ends), shape=(len(ends) - 1, len(present)))
 
 
 def _rarest(
     query: Mapping[int, float], present: np.ndarray, holds: sparse.csr_array
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The terms that count, and their weights. A minor term that no passage holds is the first to go."""
+    """The terms that count, rarest first, and their weights.
+
+    An absent term can match only by its synonyms, so it ranks as if two passages held it, or last if minor.
+    """
     terms = np.array(sorted(query), np.int64)
     weights = np.array([query[term] for term in terms.tolist()], np.float32)
-    if len(terms) <= _MAX_TERMS:
-        return terms, weights
     frequencies = np.zeros(len(terms))
     _, ours, theirs = np.intersect1d(terms, present, assume_unique=True, return_indices=True)
     frequencies[ours] = np.bincount(holds.indices)[theirs]
-    worth = weights * _idf(frequencies, holds.shape[0]) * ((frequencies > 0) | (weights == 1))
+    may_match = (frequencies > 0) | ((weights == 1) & (terms < HASHED))
+    worth = may_match * weights * _idf(np.where(frequencies, frequencies, 2), holds.shape[0])
     best = np.argsort(-worth, kind="stable")[:_MAX_TERMS]
     return terms[best], weights[best]
 
@@ -80,11 +82,13 @@ def _idf(frequencies: np.ndarray, passages: int) -> np.ndarray:
 
 def _similarities(present: np.ndarray, terms: np.ndarray, analyzer: Analyzer) -> np.ndarray:
     """How much of an occurrence of each of the query's terms each present term is."""
-    similarities = (present[:, None] == terms).astype(np.float32)
+    similarities = np.zeros((len(present), len(terms)), np.float32)
+    _, rows, columns = np.intersect1d(present, terms, assume_unique=True, return_indices=True)
+    similarities[rows, columns] = 1
     if analyzer.vectors:
-        units, rows, known = analyzer.vectors.units, present[present < HASHED], terms < HASHED
-        related = (units[rows] @ units[terms[known]].T - _UNRELATED).clip(0) / (1 - _UNRELATED)
-        similarities[: len(rows), known] = related * related * related
+        pieces, expanded = present[present < HASHED], np.flatnonzero(terms < HASHED)[:_WITH_SYNONYMS]
+        related = (analyzer.vectors.cosines(pieces, terms[expanded]) - _UNRELATED).clip(0) / (1 - _UNRELATED)
+        similarities[: len(pieces), expanded] = related * related * related
     return similarities
 
 

@@ -13,7 +13,7 @@ from kdc.trimming.terms import Analyzer, words
 
 _NAMED = 3.0  # For a speaker whom the task names.
 _ASKS = -1.0  # A question holds less than an answer.
-_OPENING = 4.5  # The first message sets the subject. This is divided by the root of the number of messages.
+_OPENING = 7.0  # The first message sets the subject. This is divided by the root of the number of messages.
 _REPLY = 3.0  # For the assistant's reply right before the task.
 # Recency, which is divided by a message's distance. A follow-up is short, or has a pronoun.
 _BREVITY, _PRONOUN, _LOOP = 16.0, 1.5, 6.0
@@ -27,20 +27,24 @@ def scores(prompt: Prompt, analyzer: Analyzer, linker: Any = None) -> np.ndarray
     """A score for each entry: infinity for the task and the last one, and minus infinity for system ones."""
     found = np.full(len(prompt.entries), -np.inf)
     places = [index for index, entry in enumerate(prompt.entries) if entry.role != "system"]
+    if not places:
+        return found
     entries = [prompt.entries[index] for index in places]
     last = len(entries) - 1
-    task = next((index for index in range(last, -1, -1) if entries[index].role == "user"), last)
+    users = [index for index, entry in enumerate(entries) if entry.role == "user"] or [last]
+    # What a user says beside a tool's results adds to the task, and does not replace it.
+    task = next((index for index in reversed(users) if not entries[index].result_ids), users[-1])
     if last > 0:
-        found[places[:-1]] = _by_content(entries, task, analyzer) + _by_position(entries, task)
+        asked = [word for index in sorted({task, users[-1]}) for word in words(entries[index].text)]
+        found[places[:-1]] = _by_content(entries, task, asked, analyzer) + _by_position(entries, task)
         if linker is not None:
             found[places] += _by_links(linker, [prompt.items[index] for index in places], entries, task)
-    if entries:
-        found[[places[task], places[last]]] = np.inf
+    found[[places[task], places[last]]] = np.inf
     return found
 
 
-def _by_content(entries: Sequence[Entry], task: int, analyzer: Analyzer) -> np.ndarray:
-    earlier, asked = entries[:-1], words(entries[task].text)
+def _by_content(entries: Sequence[Entry], task: int, asked: list[str], analyzer: Analyzer) -> np.ndarray:
+    earlier = entries[:-1]
     # A tool's name is what its result is about, and a speaker's name says only who spoke.
     speakers = [entry.speaker if entry.role != "tool" else None for entry in earlier]
     spelled = {word.casefold() for word in asked}
@@ -53,7 +57,8 @@ def _by_content(entries: Sequence[Entry], task: int, analyzer: Analyzer) -> np.n
     query |= {term: 1.0 for word in asked[:_ENDS] + asked[-_ENDS:] for term in analyzer.terms(word)}
     asks = np.array([entry.text[-8:].rstrip().endswith(("?", "？", "؟")) for entry in earlier])
     named = np.array([bool(speaker and names[speaker]) for speaker in speakers])
-    return match(list(map(_content, earlier)), asks, query, analyzer) + _NAMED * named + _ASKS * asks
+    is_new = np.array([entry.text != entries[task].text for entry in earlier])  # Unlike an earlier "go on".
+    return is_new * match(list(map(_content, earlier)), asks, query, analyzer) + _NAMED * named + _ASKS * asks
 
 
 def _content(entry: Entry) -> str:
@@ -63,7 +68,7 @@ def _content(entry: Entry) -> str:
 def _latest_step(entries: Sequence[Entry], task: int) -> Sequence[Entry]:
     """In a tool loop, the latest results and the call before them."""
     start = len(entries) - 1
-    while start > task and entries[start].role == "tool":
+    while start > task and entries[start].role != "assistant":
         start -= 1
     return entries[start if start > task else task + 1 :]
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from kdc.trimming.vectors import WordVectors, word_vectors
 
-TERMS = 2**22  # Those below `HASHED` are rows of the word vectors, and the others are hashes of stems.
-HASHED = 2**20
+TERMS = 2**21  # Those below `HASHED` are rows of the word vectors, and the others are hashes of stems.
+HASHED = 2**19
 _PASSAGE = 64  # Words, at most.
 _STEM, _LONGEST = 5, 30  # Letters of a stem, and of a word that is cut into pieces.
 # Thai, Lao, Myanmar, Khmer, kana and Han, which are written without spaces.
@@ -20,6 +20,7 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]+"
 )
 _CAMEL = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z])")
+_ENDING = re.compile("(?<=...)(?:ing|ed|es|s|e)$")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -83,7 +84,9 @@ class Analyzer:
         pieces = self.vectors.pieces(word) if self.vectors and word.isascii() else {}
         if word in pieces:
             return (pieces[word],)
-        return _hashed(word[:_STEM]), *(row for piece, row in pieces.items() if len(piece) > 2)
+        return _hashed(_ENDING.sub("", word)[:_STEM]), *(
+            row for piece, row in pieces.items() if len(piece) > 2
+        )
 
 
 def _hashed(stem: str) -> int:

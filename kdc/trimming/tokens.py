@@ -1,7 +1,7 @@
 """How many tokens a prompt takes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 from kdc.errors import KdcError
@@ -21,7 +21,7 @@ _READ = (
 
 def _hundredths(byte: int) -> int:
     if byte > 127:
-        return 60
+        return 75
     return 35 if chr(byte).islower() else 20 if chr(byte) == " " else 100
 
 
@@ -32,7 +32,7 @@ _counts = TextCache[int]()
 def estimate_tokens(text: str) -> int:
     """An estimate that errs high, from the text's bytes in UTF-8.
 
-    A space counts 0.2, a lower-case ASCII letter 0.35, any other ASCII byte 1, and any other byte 0.6.
+    A space counts 0.2, a lower-case ASCII letter 0.35, any other ASCII byte 1, and any other byte 0.75.
     """
     return -(-sum(text.encode(errors="surrogatepass").translate(_COSTS)) // 100)
 
@@ -41,7 +41,7 @@ class Counter:
     """Counts whole messages, with a function that counts text."""
 
     def __init__(self, count: Callable[[str], int], image_tokens: int) -> None:
-        if not callable(count) or not isinstance(count("a"), Integral):
+        if not callable(count) or not isinstance(count("a"), Real):
             raise KdcError("`count_tokens` must return a text's number of tokens, as len(encode(text)) does")
         self._count, self._image = count, image_tokens
 

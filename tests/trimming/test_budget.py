@@ -5,6 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 import kdc
+from kdc.prompts import read_prompt
 from kdc.trimming import cache, estimate_tokens, with_only, writing
 
 TOPICS = ["tea", "jazz", "golf", "opera", "chess", "poetry", "sailing", "pottery"]
@@ -124,7 +125,7 @@ def test_an_oversized_result_is_an_error_or_is_cut_where_allowed(api):
     with pytest.raises(kdc.KdcError, match=r"for message 2, .* cut_results=True"):
         kdc.trim(messages, 500, image_tokens=50)
     trimmed = kdc.trim(messages, 500, image_tokens=50, cut_results=True)
-    text = kdc.prompts.read_prompt(trimmed).entries[2]
+    text = read_prompt(trimmed).entries[2]
     text = text.aside or text.text
     assert trimmed == [messages[0], *results(text)[api]]
     head, mark, tail = text.partition(next(line for line in text.splitlines() if "cut" in line))

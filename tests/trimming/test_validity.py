@@ -149,6 +149,8 @@ class Responses(Api):
 
     def step(self, step, results):
         items = [{"type": "reasoning", "id": "rs", "summary": []}] * step["thinks"]
+        searching = [{"type": "tool_search_call", "id": "ts"}, {"type": "tool_search_output", "id": "tso"}]
+        items += searching * bool(step["adds"])
         items += self.answer({"thinks": False, "answer": step["says"]}) * bool(step["says"])
         items += [{"type": "function_call", "call_id": i, "name": "f", "arguments": "{}"} for i in results]
         return items + [
@@ -169,7 +171,9 @@ class Responses(Api):
         assert calls == [item["call_id"] for item in kept if item.get("type") == "function_call_output"]
         stays, follows_reasoning = set(map(id, kept)), False
         for before, item in pairwise(given):
-            is_output = item.get("role") == "assistant" or item.get("type", "").endswith("_call")
+            is_output = item.get("role") == "assistant" or item.get("type", "").endswith(
+                ("_call", "search_output")
+            )
             follows_reasoning = is_output and (follows_reasoning or before.get("type") == "reasoning")
             assert not follows_reasoning or (id(before) in stays) == (id(item) in stays)
         assert ("user", "user") not in pairwise(map(self.role, kept))
