@@ -15,8 +15,8 @@ from common import arguments, command, once, splits, table
 
 import kdc
 from kdc.evaluation.routing import overall
+from kdc.hub import ENGLISH
 from kdc.routing.initialization.encoding import TextEncoder
-from kdc.routing.initialization.pretrained import ENGLISH
 from kdc.splitting import sample
 
 # Each set's folder and training file. The small ones are given no dev file.

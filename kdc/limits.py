@@ -5,6 +5,7 @@ from kdc.errors import KdcError
 MAX_TEXT = 100_000  # Characters in an utterance, a turn of history or a message.
 MAX_NAME = 1_000  # Characters in a label, a speaker or any other name.
 MAX_ENABLED = 10_000  # Enabled names of an utterance.
+MAX_TOOLS = 100_000  # Of a router, or offered in one call.
 MAX_HISTORY = 1_000  # Earlier turns of an utterance.
 MAX_NESTING = 100  # Levels of lists and mappings in JSON and YAML.
 MAX_ALIASED = 100_000  # Characters that a YAML file's aliases repeat, or the file's length if that is more.

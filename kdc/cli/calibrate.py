@@ -39,8 +39,8 @@ def calibrate(
     router = models.open_model(model, "calibrate", "give the .keras file of a router")
     old = router.threshold
     if rows:
-        known = {*router.domains, *OUT_OF_SCOPE}
-        if unknown := sum(row.label not in known for row in rows):
+        rows, known = list(map(router.tool_names.resolved, rows)), {*router.domains, *OUT_OF_SCOPE}
+        if unknown := sum(known.isdisjoint(row.labels or [row.label]) for row in rows):
             log.warning(f"{unknown:,} rows have a label that the model lacks, and count as misses.")
         before = overall(rows, router.route_all(rows, top=1))
         router.calibrate(rows, false_acceptance=false_acceptance)

@@ -9,6 +9,8 @@ from kdc.cli import models, reading, writing
 from kdc.cli.quiet import start_if_needed, start_tensorflow, start_training
 from kdc.errors import KdcError
 from kdc.files import check_output
+from kdc.readers import Source
+from kdc.readers.tools import read_tools
 from kdc.routing.settings import TRANSFORMER, expected_settings
 from kdc.training.tf_config import count_workers
 from kdc.workflows.train import read_sets, train
@@ -25,8 +27,12 @@ Logdir = Annotated[Path | None, typer.Option(help="A folder for TensorBoard.")]
 
 @app.command()
 def domains(
-    data: Data,
+    data: Annotated[str, typer.Argument(help="Labelled utterances, an agent's log, or a list of tools.")],
     output: models.Output,
+    tools: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|FOLDER", help="Tools whose descriptions add to DATA's examples."),
+    ] = None,
     recipe: Annotated[
         str | None, typer.Option(metavar="best|quick|small|paper", help="Without it, best.")
     ] = None,
@@ -53,11 +59,12 @@ def domains(
     columns: reading.Columns = None,
     encoding: reading.Encoding = None,
 ) -> None:
-    """Train a router on labelled utterances."""
+    """Train a router on labelled utterances, on tools' descriptions, or on both."""
     if vectors and pretrained not in (None, "none"):
         raise KdcError("--vectors takes the place of --pretrained; give one of them")
     settings = _given(
         recipe=recipe,
+        tools=tools,
         pretrained=pretrained,
         vectors=vectors,
         encoder=encoder,
@@ -128,7 +135,7 @@ def _train(
     logdir: Path | None,
     settings: dict[str, Any],
 ) -> None:
-    inputs = (data, dev, settings.get("vectors"), settings.get("pretrained"))
+    inputs = (data, dev, settings.get("vectors"), settings.get("pretrained"), settings.get("tools"))
     output = writing.model(output, *inputs)
     logdir = logdir and check_output(logdir, inputs, folder=True)
     if logdir and logdir.resolve().is_relative_to(output.resolve()):
@@ -141,10 +148,18 @@ def _train(
         join_cluster()  # Before reading, which may use TensorFlow.
     # Faults in the data show before the wait for TensorFlow.
     names, unlabelled = reading.column_names(columns), settings.get("unlabelled", False)
-    rows, held = read_sets(kind, data, dev, names, unlabelled, encoding)
+    source: Source = data
+    if kind == "domains":
+        offered, holds_rows = reading.tools_in(data, columns, encoding)
+        if "tools" in settings and not holds_rows:
+            raise KdcError("DATA is a list of tools, and so is --tools; put both in a folder, and give that")
+        if "tools" in settings:  # They take the place of those that a log has.
+            offered = read_tools(settings["tools"], encoding=encoding)
+        settings, source = settings | _given(tools=offered or None), data if holds_rows else ()
+    rows, held = read_sets(kind, source, dev, names, unlabelled, encoding, check="tools" not in settings)
     changes = {name: value for name, value in settings.items() if name != "false_acceptance"}
     router = expected_settings(len(rows), **changes) if kind == "domains" else None
-    start_training(large_ops=bool(router and router.encoder == TRANSFORMER))
+    start_training(large_ops=bool(router and router.encoder == TRANSFORMER and not router.word_match))
     from kdc.cli.progress import watching
 
     with watching(logdir) as callbacks:

@@ -120,10 +120,10 @@ def check_utterances(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Utter
     checks: dict[str, UtteranceCheck] = {}
     inputs = {name: list(map(text_key, rows)) for name, rows in sets.items()}
     groups = {name: list({row.group for row in rows if row.group}) for name, rows in sets.items()}
-    trained = {row.label for row in next(iter(sets.values()), ())}
+    trained = {name for row in next(iter(sets.values()), ()) for name in (row.label, *row.domains)}
     for name, rows in sets.items():
         in_scope = [row for row in rows if row.label and row.label not in OUT_OF_SCOPE]
-        labels = Counter(str(row.label) for row in in_scope)
+        labels = Counter(name for row in in_scope for name in row.domains)
         enabled = {domain for row in rows for domain in row.enabled}
         share = 100 * sum(row.label in row.enabled for row in in_scope) / max(len(in_scope), 1)
         checks[name] = UtteranceCheck(

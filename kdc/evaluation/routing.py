@@ -8,7 +8,7 @@ import numpy as np
 
 from kdc.answers import Route
 from kdc.errors import KdcError
-from kdc.records import OUT_OF_SCOPE, Utterance
+from kdc.records import Utterance
 
 CALIBRATION_BINS = 15
 
@@ -33,14 +33,13 @@ class Outcomes:
             raise KdcError(f"Got {len(rows)} rows, {len(routes)} routes and {len(ranks)} ranks.")
         if unlabelled := sum(row.label is None for row in rows):
             raise KdcError(f"{unlabelled} of {len(rows)} rows have no label. Scoring needs one on each row.")
-        wanted = list(map(_wanted, rows))
         return cls(
-            in_scope=np.array([label is not None for label in wanted], bool),
+            in_scope=np.array([bool(row.domains) for row in rows], bool),
             rank=np.array(ranks, int),
             score=np.nan_to_num([route.score for route in routes]).clip(0, 1),
             scope_score=np.nan_to_num([route.in_scope for route in routes]),
             rejected=np.array([route.domain is None for route in routes], bool),
-            right=np.array([r.domain == label for r, label in zip(routes, wanted, strict=True)], bool),
+            right=np.array(list(map(_is_right, rows, routes)), bool),
         )
 
     def where(self, chosen: np.ndarray) -> Self:
@@ -48,13 +47,13 @@ class Outcomes:
         return type(self)(**{name: column[chosen] for name, column in vars(self).items()})
 
 
-def _wanted(row: Utterance) -> str | None:
-    return None if row.label in OUT_OF_SCOPE else row.label
+def _is_right(row: Utterance, route: Route) -> bool:
+    return route.domain in (row.domains or [None])
 
 
 def overall(rows: Iterable[Utterance], routes: Iterable[Route]) -> float:
     """The percent of all rows that were sent to their label or rightly rejected."""
-    return percent([route.domain == _wanted(row) for row, route in zip(rows, routes, strict=True)])
+    return percent([_is_right(row, route) for row, route in zip(rows, routes, strict=True)])
 
 
 def routing_figures(
@@ -62,7 +61,7 @@ def routing_figures(
 ) -> dict[str, float]:
     """Score routes against the rows' labels. A metric with no rows to be measured on is left out.
 
-    `ranks[i]` is the rank of row i's label among all domains, from 1. It is 0 when the row is out of
+    `ranks[i]` is the rank of row i's best label among all domains, from 1. It is 0 when the row is out of
     scope, or when the model does not know the label, which counts as a miss.
     """
     outcomes = Outcomes.of(rows, routes, ranks)
@@ -72,6 +71,8 @@ def routing_figures(
         count, confidence, accuracy = calibration(inside)
         metrics |= ranking_metrics(inside)
         metrics["ece"] = float(np.average(abs(confidence - accuracy), weights=count))
+    if inside.rank.size and any(row.labels for row in rows):
+        metrics |= retrieval_metrics(rows, ([each.domain for each in route.ranked] for route in routes))
     if inside.rank.size and outside.rank.size:
         metrics["oos_auroc"] = auroc(inside.scope_score, outside.scope_score)
     if outside.rank.size:
@@ -86,6 +87,17 @@ def ranking_metrics(inside: Outcomes) -> dict[str, float]:
     rank = np.where(inside.rank > 0, inside.rank, np.inf)
     ranking = {name: percent(metric(rank)) for name, metric in RANK_METRICS.items()}
     return ranking | {"accuracy": percent(inside.right)}
+
+
+def retrieval_metrics(rows: Iterable[Utterance], rankings: Iterable[Sequence[str]]) -> dict[str, float]:
+    """The share of a row's labels that its top five hold, and their nDCG, over the rows that are in scope."""
+    gains, recalls, ndcgs = 1 / np.log2(np.arange(2, 7)), [], []
+    for row, ranking in zip(rows, rankings, strict=True):
+        if right := row.domains:
+            hits = [place for place, name in enumerate(ranking[:5]) if name in right]
+            recalls.append(len(hits) / len(right))
+            ndcgs.append(gains[hits].sum() / gains[: len(right)].sum())
+    return {"recall5": percent(recalls), "ndcg5": percent(ndcgs)}
 
 
 def calibration(inside: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -58,6 +58,12 @@ class Sequences(NamedTuple):
         kept = tf.where(wanted)[:, 0]
         return Sequences.from_rows(tf.gather(self.values, kept), tf.gather(self.rows, kept), self.size)
 
+    def distinct(self, count: int) -> "Sequences":
+        """Each sequence's numbers from 0 to `count` − 1, once each and in rising order."""
+        keys = tf.unique(tf.gather(self.rows * count + self.values, tf.where(self.values >= 0)[:, 0])).y
+        keys = -tf.math.top_k(-keys, tf.size(keys)).values
+        return Sequences.from_rows(keys % count, keys // count, self.size)
+
     def followed_by(self, other: "Sequences") -> "Sequences":
         """These sequences, and then the others."""
         other = other._replace(rows=other.rows + self.size)

@@ -50,7 +50,7 @@ def check_data(config: Config) -> Data:
     if not any(_can_be_scored(config.kind, row) for row in sets["test"]):
         wanted = "`parents` or a `thread`" if config.kind == "links" else "an in-scope row"
         raise DataError(source, f"the test data has nothing to score; give a `test` file with {wanted}")
-    domains = {row.label for row in sets["train"]} - OUT_OF_SCOPE if config.kind == "domains" else set()
+    domains = {name for row in sets["train"] for name in row.domains} if config.kind == "domains" else set()
     return Data(sets, {name: _summary(config.kind, rows) for name, rows in sets.items()}, domains, findings)
 
 

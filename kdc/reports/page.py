@@ -7,6 +7,8 @@ from typing import Any
 _HEADLINES = {
     "top1": ("Top-1", "{:.1f}%"),
     "top3": ("Top-3", "{:.1f}%"),
+    "recall5": ("Recall at 5", "{:.1f}%"),
+    "ndcg5": ("nDCG at 5", "{:.1f}"),
     "mrr": ("MRR", "{:.1f}"),
     "accuracy": ("Accuracy", "{:.1f}%"),
     "ece": ("Calibration error", "{:.3f}"),

@@ -15,6 +15,7 @@ from kdc.routing.history import HistoryEncoder
 from kdc.routing.parts import PartSelector
 from kdc.routing.prototypes import Prototypes
 from kdc.routing.settings import RouterSettings
+from kdc.routing.tools.matching import ToolMatcher
 from kdc.routing.transformer import Transformer
 from kdc.training.blocks import Backbone, dense
 
@@ -34,8 +35,21 @@ class RouterBackbone(Backbone):
     | `legible` | `[rows]` | Whether the text has a piece that the vocabulary knows |
     """
 
-    def __init__(self, settings: Any, pieces: int, domains: int, with_history: bool, **kwargs: Any) -> None:
-        sizes = {"pieces": pieces, "domains": domains, "with_history": with_history}
+    def __init__(
+        self,
+        settings: Any,
+        pieces: int,
+        domains: int,
+        with_history: bool,
+        extra_vectors: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        sizes = {
+            "pieces": pieces,
+            "domains": domains,
+            "with_history": with_history,
+            "extra_vectors": extra_vectors,
+        }
         super().__init__(settings := RouterSettings.of(settings), sizes, **kwargs)
         if settings.transformer_shape:
             self.encoder = Transformer(pieces, settings.transformer_shape, settings.dropout)
@@ -53,17 +67,19 @@ class RouterBackbone(Backbone):
         if settings.head == "paper":
             self.head, self.correction = PaperHead(settings, width, domains), None
         elif settings.transformer_shape:
-            self.head, self.correction = MatchingHead(settings, width, domains), None
+            self.head, self.correction = MatchingHead(settings, width, domains, extra_vectors), None
         else:
             self.correction = dense(
                 width, width := settings.word_width, "correction", kernel_initializer="zeros"
             )
-            self.head = MatchingHead(settings, width, domains)
-        self.history = HistoryEncoder(settings, width) if with_history else None
+            self.head = MatchingHead(settings, width, domains, extra_vectors)
+        self.width = width
+        # It reads parts and history in its own way.
+        self.tools = ToolMatcher(settings, pieces, domains, width) if settings.word_match else None
+        self.history = HistoryEncoder(settings, width) if with_history and not self.tools else None
         self.prototypes = Prototypes(domains, settings.prototypes, width) if settings.prototypes else None
-        self.parts = (
-            None if settings.split_above is None or settings.head == "paper" else PartSelector(domains)
-        )
+        has_parts = settings.split_above is not None and settings.head == "matching" and not self.tools
+        self.parts = PartSelector(domains) if has_parts else None
         # A word's vector is its stored row times its multiplier. Adam's steps do not depend on scale, so
         # that multiplies the row's learning rate.
         self.multipliers = self._fixed("multipliers", (pieces,), 1.0)
@@ -73,38 +89,57 @@ class RouterBackbone(Backbone):
     def _fixed(self, name: str, shape: tuple[int, ...], value: float) -> keras.Variable:
         return self.add_weight(shape, keras.initializers.Constant(value), trainable=False, name=name)
 
+    def domain_weights(self) -> dict[str, keras.Variable]:
+        """Those that end in a row for each domain, and that an edit changes."""
+        if not isinstance(head := self.head, MatchingHead):
+            return {}
+        own = [head.attention.vectors, head.popularity, head.clusters, head.factors, head.centres]
+        own += [self.parts.small_talk] if self.parts else []
+        own += [self.tools.terms, self.tools.term_weights] if self.tools else []
+        return {weight.name: weight for weight in own} | (
+            {"prototypes": self.prototypes.vectors} if self.prototypes else {}
+        )
+
     def embed(self, inputs: Outputs) -> Outputs:
-        """The inputs with `embeddings` for their distinct pieces, and `token_ids` as rows of those."""
+        """The inputs with the distinct `pieces`, their `embeddings`, and `token_ids` as rows of those."""
         rows, vectors, ids = self.encoder.look_up(inputs["token_ids"])
         return inputs | {
             "token_ids": rows,
+            "pieces": ids,
             "legible": tf.reduce_any(inputs["token_ids"] > END, 1),
             "embeddings": vectors * tf.gather(self.multipliers.value, ids)[:, None],
         }
 
     def call(self, inputs: Outputs, training: bool = False, seed: Any = None) -> Outputs:
-        encoder_seed, correction_seed, history_seed = split_seed(seed, 3, training)
+        *text_seeds, history_seed = split_seed(seed, 3, training)
         inputs = inputs if "embeddings" in inputs else self.embed(inputs)
-        token_ids, embeddings = inputs["token_ids"], inputs["embeddings"]
-        if "cached" in inputs:  # A text without pieces costs nothing, and gives zeros.
-            token_ids = tf.where(tf.reduce_any(inputs["cached"] != 0, 1, keepdims=True), 0, token_ids)
-        texts = self.encoder(token_ids, training=training, seed=encoder_seed, embeddings=embeddings)
-        texts = tf.cast(texts, tf.float32) + inputs.get("cached", 0.0)
-        if self.correction is not None:
-            # The encoder corrects a bag of word vectors, which means something from the first step.
-            correction = self.correction(dropout(texts, self.settings.dropout, correction_seed))
-            texts = Sequences.from_padded(token_ids).bags(embeddings) + correction
+        texts = self.encode(inputs, training, *text_seeds)
         chosen = self._choose_part(texts, inputs)
-        utterance = tf.gather(texts, chosen)
-        weights = utterance[:, :0]
-        if self.history is not None:
+        utterance, legible = tf.gather(texts, chosen), tf.gather(inputs["legible"], chosen)
+        weights, matched = utterance[:, :0], {}
+        if self.tools is not None:
+            matched["match"], weights = self.tools(texts, inputs, head=self.head, training=training)
+        elif self.history is not None:
             utterance, weights = self.history(
                 utterance, texts, inputs["history"], training=training, seed=history_seed
             )
-        own = {"texts": texts, "utterance": utterance, "history_attention": weights}
-        return (
-            own | {"legible": tf.gather(inputs["legible"], chosen)} | self.head(utterance, inputs["enabled"])
-        )
+        own = {"texts": texts, "utterance": utterance, "history_attention": weights, "legible": legible}
+        return own | self.head(utterance, inputs["enabled"], **matched)
+
+    def encode(
+        self, inputs: Outputs, training: bool = False, seed: Any = None, correction_seed: Any = None
+    ) -> tf.Tensor:
+        """A vector for each text, from what `embed` gives."""
+        token_ids, embeddings = inputs["token_ids"], inputs["embeddings"]
+        if "cached" in inputs:  # A text without pieces costs nothing, and gives zeros.
+            token_ids = tf.where(tf.reduce_any(inputs["cached"] != 0, 1, keepdims=True), 0, token_ids)
+        texts = self.encoder(token_ids, training=training, seed=seed, embeddings=embeddings)
+        texts = tf.cast(texts, tf.float32) + inputs.get("cached", 0.0)
+        if self.correction is None:
+            return texts
+        # The encoder corrects a bag of word vectors, which means something from the first step.
+        correction = self.correction(dropout(texts, self.settings.dropout, correction_seed))
+        return Sequences.from_padded(token_ids).bags(embeddings) + correction
 
     def _choose_part(self, texts: tf.Tensor, inputs: Outputs) -> tf.Tensor:
         if (selector := self.parts) is None or "parts" not in inputs:

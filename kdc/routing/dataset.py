@@ -4,6 +4,7 @@ import logging
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain
 from typing import Any, cast
@@ -18,6 +19,7 @@ from kdc.records import OUT_OF_SCOPE, Utterance
 from kdc.routing.predictor import features_of
 from kdc.routing.preprocessor import RouterPreprocessor
 from kdc.routing.settings import RouterSettings
+from kdc.serving.predictor import joined
 from kdc.spool import Spool
 from kdc.training.datasets import bucketed, indexable, make_dataset
 
@@ -46,6 +48,15 @@ def utterances_of(x: Any, labels: Sequence[Any] | None) -> Sequence[Utterance]:
     )
 
 
+def one_label_each(rows: Sequence[Utterance]) -> Sequence[Utterance]:
+    """With a row for each label of those that have several."""
+    if not any(row.labels and row.labels[1:] for row in rows):
+        return rows
+    return Spool(
+        replace(row, label=label, labels=None) for row in rows for label in row.labels or [row.label]
+    )
+
+
 def utterance_dataset(
     rows: Sequence[Utterance],
     preprocessor: RouterPreprocessor,
@@ -62,7 +73,7 @@ def utterance_dataset(
     def element(numbers: Sequence[int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         chosen = [rows[number] for number in numbers]
         features = features_of(chosen, inputs, turns)
-        labels = [row.label or "" for row in chosen]
+        labels = [joined(row.labels) if row.labels else row.label or "" for row in chosen]
         return {name: np.array(values, object) for name, values in features.items()}, np.array(labels, object)
 
     def by_length(random: np.random.Generator) -> np.ndarray:
@@ -73,8 +84,8 @@ def utterance_dataset(
 
     order = None
     if shuffle:
-        lengths, order = _lengths(rows, preprocessor.names), by_length
-    if shuffle and "history" in inputs:
+        lengths, order = _lengths(rows, [*preprocessor.names, *preprocessor.tool_names.aliases]), by_length
+    if shuffle and "history" in inputs and not settings.word_match:
         runs, order = dialogue_runs(rows), by_dialogue
     return make_dataset(
         element,
@@ -92,7 +103,7 @@ def _lengths(rows: Iterable[Utterance], domains: Iterable[str]) -> np.ndarray:
     known, lengths, unknown = {*domains, *OUT_OF_SCOPE}, array("i"), 0
     for row in rows:
         lengths.append(len(row.text))
-        unknown += row.label not in known
+        unknown += known.isdisjoint(row.labels or [row.label])
     if unknown:
         log.warning(f"{unknown:,} rows teach nothing, as the model lacks their labels; see `model.add`.")
     return np.asarray(lengths)

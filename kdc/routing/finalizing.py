@@ -52,7 +52,7 @@ class Finalizer:
         self.calibrated = fine_tuning and (bool(prototypes) or self.threshold != DEFAULT_THRESHOLD)
         self.before = model.infer(dev).data if self.calibrated and dev is not None else None
         self.old_small_talk = model.backbone.parts and model.backbone.parts.small_talk.numpy()
-        if dev is None and not (prototypes or fine_tuning):
+        if dev is None and not (prototypes or fine_tuning or model.backbone.tools):
             log.warning("There is no dev set to fit rejection on: `model.calibrate(dev)` is still to do.")
 
     def _prepare_cache(self) -> None:
@@ -79,7 +79,10 @@ class Finalizer:
             if model.backbone.prototypes:
                 parts.threshold.assign(default)
             mark_small_talk(model)
-        if self.before is not None:
+        if model.backbone.tools:  # Dev rows show no threshold that suits the tools that they do not use.
+            if self.dev is not None:
+                set_temperature(model, model.infer(self.dev).data)
+        elif self.before is not None:
             model.threshold = carry_threshold(self.threshold, self.before, model.infer(self.dev).data)
         elif self.dev is not None:
             set_temperature(model, data := model.infer(self.dev).data)
@@ -175,4 +178,5 @@ def choose_threshold(
     if data.outside.any():
         return best_threshold(data, model.threshold)
     default = default_threshold(model)
-    return fit_threshold(data, _COST, None, default, default if model.backbone.prototypes else MOST_THRESHOLD)
+    most = default if model.backbone.prototypes or model.backbone.tools else MOST_THRESHOLD
+    return fit_threshold(data, _COST, None, default, most)

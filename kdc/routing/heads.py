@@ -15,6 +15,7 @@ from kdc.routing.settings import RouterSettings
 from kdc.training.blocks import Block, built, dense
 
 EDGE = 0.4  # The cosine at which a domain is as likely to suit as not.
+_TOOL_EDGE = 0.2  # A request lies further from a description than from examples.
 _USUAL_BONUS = 3.0
 _BONUS_MULTIPLIER = 8.0  # Of its learning rate. These few weights have far to go, so they are stored small.
 
@@ -25,6 +26,7 @@ class PaperHead(Block):
     """`u` and the attention's summary feed one SELU layer, and then a sigmoid for every domain."""
 
     activate = staticmethod(tf.sigmoid)
+    extra = None
 
     def __init__(self, settings: RouterSettings, width: int, domains: int) -> None:
         super().__init__(name="head")
@@ -55,6 +57,21 @@ class PaperHead(Block):
         return tf.reduce_logsumexp(match, 1)
 
 
+class ExtraVectors(Block):
+    """Further vectors of some domains, which edits give them: see `DomainClassifier.add` and `rename`."""
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__(name="extra")
+        constraint = keras.constraints.UnitNorm(1)
+        self.vectors = self.add_weight((count, width), "zeros", constraint=constraint, name="vectors")
+        self.owners = self.add_weight((count,), "zeros", "int64", trainable=False, name="owners")
+
+    def call(self, query: tf.Tensor, domains: int) -> tf.Tensor:
+        """Each domain's best product with the query, or the lowest float if it has no such vector."""
+        products = tf.matmul(self.vectors, query, transpose_b=True)
+        return tf.transpose(tf.math.unsorted_segment_max(products, self.owners.value, domains))
+
+
 class MatchingHead(Block):
     """The text finds the domains that suit it, and the user's enabled set chooses among them.
 
@@ -67,19 +84,23 @@ class MatchingHead(Block):
 
     activate = staticmethod(tf.nn.softmax)
 
-    def __init__(self, settings: RouterSettings, width: int, domains: int) -> None:
+    def __init__(self, settings: RouterSettings, width: int, domains: int, extra_vectors: int = 0) -> None:
         super().__init__(name="head")
         self.settings, self.domains, rank = settings, domains, settings.user_factors
         attention = EnablementAttention(
             domains,
             settings.attention,
-            settings.sharpness * EDGE,
+            settings.sharpness * (_TOOL_EDGE if settings.word_match else EDGE),
             unit_vectors=True,
             name="attention",
             dtype="float32",
         )
         self.attention = built(attention, width)
-        self.popularity = self.add_weight((domains,), "zeros", name="popularity")
+        self.extra = ExtraVectors(extra_vectors, width) if extra_vectors else None
+        # Among tools it would only count against those that were never used.
+        self.popularity = self.add_weight(
+            (domains,), "zeros", trainable=not settings.word_match, name="popularity"
+        )
         self.bonus = self.add_weight((3,), "zeros", name="bonus")
         self.preference = self.add_weight((rank, 2 * rank), "zeros", name="preference")
         # Found in the data, not by gradients: each domain's cluster of duplicates, its place among the
@@ -94,15 +115,26 @@ class MatchingHead(Block):
         """Let being enabled settle a near tie, until training says how much it should count."""
         self.bonus.assign([_USUAL_BONUS / _BONUS_MULTIPLIER, 0.0, 0.0])
 
-    def match(self, utterance: tf.Tensor) -> tf.Tensor:
-        return self.attention.score(self._query(utterance))
+    def match(self, utterance: tf.Tensor, vectors: tf.Tensor | None = None) -> tf.Tensor:
+        """With each domain, or with each of these unit vectors."""
+        query, offset = self._query(utterance), self.attention.offset
+        if vectors is not None:
+            return tf.matmul(query, vectors, transpose_b=True) - offset
+        match = self.attention.score(query)
+        return (
+            match
+            if self.extra is None
+            else tf.maximum(match, self.extra(query, domains=self.domains) - offset)
+        )
 
     def _query(self, utterance: tf.Tensor) -> tf.Tensor:
         return self.settings.sharpness * tf.math.l2_normalize(utterance, 1, epsilon=1e-6)
 
-    def call(self, utterance: tf.Tensor, enabled: tf.Tensor, training: bool = False) -> Outputs:
-        match = self.attention.score(query := self._query(utterance))
-        _, weights, attention_logits = self.attention(query, enabled, scores=match, return_logits=True)
+    def call(
+        self, utterance: tf.Tensor, enabled: tf.Tensor, training: bool = False, match: tf.Tensor | None = None
+    ) -> Outputs:
+        match = self.match(utterance) if match is None else match
+        _, weights, attention_logits = self.attention(utterance, enabled, scores=match, return_logits=True)
         logits = match + self.popularity
         if self.settings.enablement_bias:
             logits += self._prior(by_domain(enabled, self.domains))

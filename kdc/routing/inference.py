@@ -8,18 +8,24 @@ import tensorflow as tf
 from kdc.parallel import side_by_side
 from kdc.routing.backbone import RouterBackbone
 from kdc.routing.calibration import CalibrationData
+from kdc.routing.heads import by_domain
 from kdc.routing.preprocessor import NO_DOMAIN, Features, RouterPreprocessor
 from kdc.training.inputs import preprocessed
 
 _BEST = 64  # The best domains of a row, which hold nearly all of its score.
 
 
-def label_ranks(logits: tf.Tensor, label: tf.Tensor) -> tf.Tensor:
-    """Each label's rank, from 1, with ties in the domains' order. A label that is no domain has inf."""
-    own = tf.gather(logits, tf.maximum(label, 0)[:, None], batch_dims=1)
-    earlier = tf.range(tf.shape(logits)[1]) < label[:, None]
+def label_targets(inputs: Features, label: tf.Tensor, domains: int) -> tf.Tensor:
+    """`[rows, domains]`, with 1 for each domain that is right."""
+    return by_domain(inputs["labels"] if "labels" in inputs else label[:, None], domains)
+
+
+def label_ranks(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """The best label's rank, from 1, with ties in the domains' order. It is inf where no domain is right."""
+    own, label = tf.math.top_k(tf.where(targets > 0, logits, -np.inf))
+    earlier = tf.range(tf.shape(logits)[1]) < label
     ahead = tf.cast((logits > own) | (earlier & tf.equal(logits, own)), tf.float32)
-    return tf.where(label >= 0, 1 + tf.reduce_sum(ahead, 1), np.inf)
+    return tf.where(tf.reduce_any(targets > 0, 1), 1 + tf.reduce_sum(ahead, 1), np.inf)
 
 
 class Inferred(NamedTuple):
@@ -38,7 +44,8 @@ class Inference:
         def infer(inputs: Features, label: tf.Tensor) -> tuple[tf.Tensor, ...]:
             outputs = backbone(inputs)
             best = tf.math.top_k(outputs["logits"], min(_BEST, backbone.head.domains)).values
-            data = label == NO_DOMAIN, label_ranks(outputs["logits"], label), best, backbone.in_scope(outputs)
+            ranks = label_ranks(outputs["logits"], label_targets(inputs, label, backbone.head.domains))
+            data = label == NO_DOMAIN, ranks, best, backbone.in_scope(outputs)
             return *data, tf.math.l2_normalize(outputs["utterance"], 1), label, tf.argmax(outputs["match"], 1)
 
         self._preprocessor, self._infer = preprocessor, tf.function(infer, autograph=False)

@@ -23,14 +23,15 @@ def log_loss(targets: Tensor, logits: Tensor) -> Tensor:
     return tf.nn.softplus(logits) - tf.cast(targets, logits.dtype) * logits
 
 
-def main_loss(logits: Tensor, label: Tensor) -> Tensor:
-    """`L_m`"""
-    return tf.reduce_sum(log_loss(tf.one_hot(label, logits.shape[1]), logits), 1)
+def main_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """`L_m`. `targets` is 1 for each domain that is a row's label, and 0 for the others."""
+    return tf.reduce_sum(log_loss(targets, logits), 1)
 
 
-def attention_loss(logits: Tensor, enabled: Tensor, label: Tensor) -> Tensor:
+def attention_loss(logits: Tensor, enabled: Tensor, targets: Tensor) -> Tensor:
     """`L_a`"""
-    return tf.reduce_sum(tf.where(enabled >= 0, log_loss(enabled == label[:, None], logits), 0.0), 1)
+    targets = tf.gather(targets, tf.maximum(enabled, 0), batch_dims=1)
+    return tf.reduce_sum(tf.where(enabled >= 0, log_loss(targets, logits), 0.0), 1)
 
 
 def distillation_loss(logits: Tensor, enabled: Tensor, teacher_logits: Tensor, temperature: float) -> Tensor:
@@ -42,10 +43,11 @@ def distillation_loss(logits: Tensor, enabled: Tensor, teacher_logits: Tensor, t
 # kdc's own terms, for the matching head.
 
 
-def choice_loss(logits: Tensor, label: Tensor) -> Tensor:
+def choice_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """The cross-entropy of the choice of domain. With `scope_loss`, it stands for `L_m`."""
-    loss = tf.nn.softmax_cross_entropy_with_logits(tf.one_hot(label, logits.shape[1]), logits)
-    return tf.where(label >= 0, loss, 0.0)
+    count = tf.reduce_sum(targets, 1)
+    loss = tf.nn.softmax_cross_entropy_with_logits(targets / tf.maximum(count, 1.0)[:, None], logits)
+    return tf.where(count > 0, loss, 0.0)
 
 
 def scope_loss(match: Tensor, label: Tensor | int) -> Tensor:
@@ -71,18 +73,20 @@ def cluster_loss(head: MatchingHead) -> Tensor:
     return tf.reduce_sum(tf.square(vectors - tf.stop_gradient(means)))
 
 
-def head_loss(head: Any, outputs: Outputs, label: Tensor) -> tuple[Tensor, Tensor]:
+def head_loss(head: Any, outputs: Outputs, label: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """A head's main loss, as the part that `compile` may replace and the rest."""
     if isinstance(head, MatchingHead):
         scope = scope_loss(outputs["match"], label)
         if head.settings.transformer_shape and not head.settings.transformer_rate:
             # Where only the domains' vectors can move, raising a match blurs the choice among them.
             scope = tf.where(label == NO_DOMAIN, scope, 0.0)
-        return choice_loss(outputs["logits"], label), scope
-    return main_loss(outputs["logits"], label), 0.0
+        return choice_loss(outputs["logits"], targets), scope
+    return main_loss(outputs["logits"], targets), 0.0
 
 
-def adversarial_perturbation(backbone: Any, inputs: Outputs, label: Tensor, seed: Any) -> Tensor:
+def adversarial_perturbation(
+    backbone: Any, inputs: Outputs, label: Tensor, targets: Tensor, seed: Any
+) -> Tensor:
     """For each embedding, a step as long as itself in the direction that most raises the loss."""
     embeddings = tf.stop_gradient(inputs["embeddings"])
     if "synthetic" in inputs:  # They come last, and have no label.
@@ -92,6 +96,6 @@ def adversarial_perturbation(backbone: Any, inputs: Outputs, label: Tensor, seed
         # A transformer has a quick gradient only in training, and a BiLSTM is quicker without dropout.
         training = bool(backbone.settings.transformer_shape)
         outputs = backbone(inputs | {"embeddings": embeddings}, training=training, seed=seed)
-        loss = tf.add(*head_loss(backbone.head, outputs, label))
+        loss = tf.add(*head_loss(backbone.head, outputs, label, targets))
     direction = tf.math.l2_normalize(tape.gradient(loss, embeddings), 1, epsilon=1e-20)
     return tf.stop_gradient(direction * tf.norm(embeddings, axis=1, keepdims=True))

@@ -1,7 +1,8 @@
 """The domain classifier as a Keras model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -11,14 +12,16 @@ import tensorflow as tf
 
 from kdc.errors import KdcError
 from kdc.evaluation.routing import RANK_METRICS
-from kdc.records import Utterance
+from kdc.records import Tool, Utterance
 from kdc.routing import losses
 from kdc.routing.backbone import RouterBackbone
 from kdc.routing.dataset import utterance_dataset, utterances_of
+from kdc.routing.editing.adding import add_domains
+from kdc.routing.editing.domains import remove_domains, rename_domain
 from kdc.routing.finalizing import Finalizer, choose_threshold, set_temperature
-from kdc.routing.inference import Inference, Inferred, label_ranks
-from kdc.routing.initialization.adding import add_domains
+from kdc.routing.inference import Inference, Inferred, label_ranks, label_targets
 from kdc.routing.initialization.building import build_router
+from kdc.routing.initialization.tools import as_tools
 from kdc.routing.initialization.weights import Examples
 from kdc.routing.predictor import RouterPredictor
 from kdc.routing.preprocessor import NO_DOMAIN, UNKNOWN_DOMAIN, Features, RouterPreprocessor
@@ -42,7 +45,8 @@ class DomainClassifier(RouterPredictor, Task):
 
     `fit` takes texts and labels, `kdc.Utterance` records, or a dataset of `(features, label)` with one string
     a row in each. `features` has `text`, and may have `enabled` and `history`, whose items are joined by line
-    breaks. `label` is a domain's name, or `oos`. `predict` gives a score for each of `domains`.
+    breaks. `label` is a domain's name, several of them joined likewise, or `oos`. `predict` gives a score for
+    each of `domains`.
 
     Example:
         model = DomainClassifier.from_examples(rows)
@@ -51,6 +55,7 @@ class DomainClassifier(RouterPredictor, Task):
     """
 
     settings: RouterSettings
+    extra_vectors: int
     predictor: ClassVar = RouterPredictor
     monitor = "top1"
     reported: ClassVar = dict.fromkeys(
@@ -66,9 +71,12 @@ class DomainClassifier(RouterPredictor, Task):
         trained: bool = False,
         dictionary: Sequence[str] = (),
         signs: str = "",
+        tools: dict[str, int] | None = None,
+        extra_vectors: int = 0,
     ) -> None:
         settings = RouterSettings.of(settings)
-        preprocessor = RouterPreprocessor(pieces, domains, fields, settings, dictionary, signs)
+        preprocessor = RouterPreprocessor(pieces, domains, fields, settings, dictionary, signs, tools)
+        self.__dict__["extra_vectors"] = extra_vectors  # Keras takes no attributes yet.
         super().__init__(settings, preprocessor, trained)
         self.examples: Examples | None = None
 
@@ -78,6 +86,7 @@ class DomainClassifier(RouterPredictor, Task):
         rows: Iterable[Utterance],
         recipe: str = "best",
         *,
+        tools: Any = (),
         vectors: str | PathLike[str] | None = None,
         teacher: "DomainClassifier | None" = None,
         **changes: Any,
@@ -87,11 +96,27 @@ class DomainClassifier(RouterPredictor, Task):
         Args:
             rows: The training data.
             recipe: `best`, `quick`, `small` or `paper`.
+            tools: Descriptions of the domains, as for `from_tools`. A tool needs no row.
             vectors: A GloVe or word2vec text file to start from, in place of the pretrained encoder.
             teacher: For `small`, a trained `best` router to learn from. Without it, one is trained here.
             changes: To the recipe's `RouterSettings`.
         """
-        return build_router(cls, indexable(rows, Utterance), recipe, vectors, teacher, changes)
+        return build_router(
+            cls, indexable(rows, Utterance), as_tools(tools), recipe, vectors, teacher, changes
+        )
+
+    @classmethod
+    def from_tools(cls, tools: Any, recipe: str = "best", **changes: Any) -> Self:
+        """A model that routes to tools by their descriptions. It is ready, and `fit` teaches it their use.
+
+        Args:
+            tools: What `kdc.read_tools` gives, or anything that it takes.
+            recipe: Each gives the same model.
+            changes: To its `RouterSettings`.
+        """
+        if not (tools := as_tools(tools)):
+            raise KdcError("There are no tools to route to.")
+        return cls.from_examples((), recipe, tools=tools, **changes)
 
     @property
     def domains(self) -> list[str]:
@@ -110,7 +135,9 @@ class DomainClassifier(RouterPredictor, Task):
 
     def new_backbone(self) -> RouterBackbone:
         with_history = "history" in self.preprocessor.fields
-        return RouterBackbone(self.settings, self.tokenizer.size, len(self.domains), with_history)
+        return RouterBackbone(
+            self.settings, self.tokenizer.size, len(self.domains), with_history, self.extra_vectors
+        )
 
     def call(self, inputs: Features, training: bool = False) -> tf.Tensor:
         return self.backbone.scores(self.backbone(inputs, training=training)["logits"])
@@ -119,14 +146,15 @@ class DomainClassifier(RouterPredictor, Task):
         self, x: Features, y: tf.Tensor, sample_weight: Any = None, training: bool = False, seed: Any = None
     ) -> dict[str, Total]:
         settings, head, inputs = self.settings, self.backbone.head, self.backbone.embed(x)
+        right = label_targets(x, y, head.domains)
         if training and settings.adversarial:
             inputs["embeddings"] += settings.adversarial * losses.adversarial_perturbation(
-                self.backbone, inputs, y, seed
+                self.backbone, inputs, y, right, seed
             )
         outputs = self.backbone(inputs, training=training, seed=seed)
         logits, attention, enabled = outputs["logits"], outputs["attention_logits"], x["enabled"]
 
-        choice, scope = losses.head_loss(head, outputs, y)
+        choice, scope = losses.head_loss(head, outputs, y, right)
         choice = self.compiled_objectives(choice, y, y >= 0, logits, head.activate(logits), sample_weight)
         terms, beta, known = {"main_loss": (1.0, choice + scope)}, 0.0, y != UNKNOWN_DOMAIN
         if training and settings.distilled and (teacher := self.teacher):
@@ -139,7 +167,7 @@ class DomainClassifier(RouterPredictor, Task):
         if settings.supervised:
             terms["attention_loss"] = (
                 settings.alpha * (1 - beta),
-                losses.attention_loss(attention, enabled, y),
+                losses.attention_loss(attention, enabled, right),
             )
         if "embedding_targets" in x:
             loss = losses.embedding_loss(tf.gather(outputs["texts"], x["text"]), x["embedding_targets"])
@@ -155,7 +183,7 @@ class DomainClassifier(RouterPredictor, Task):
         for name, loss in self._unlabelled_losses(x, outputs["texts"]).items():
             totals[name] = Total.of(loss, tf.ones_like(loss))
             totals["loss"] = totals["loss"]._replace(sum=totals["loss"].sum + totals[name].sum)
-        ranks = label_ranks(logits, y)
+        ranks = label_ranks(logits, right)
         return totals | {
             name: Total.of(metric(ranks), y != NO_DOMAIN) for name, metric in RANK_METRICS.items()
         }
@@ -224,6 +252,7 @@ class DomainClassifier(RouterPredictor, Task):
     def finalizer(
         self, train: tf.data.Dataset, dev: tf.data.Dataset | None, fine_tuning: bool
     ) -> Callable[[], None]:
+        self.__dict__.pop("_grown", None)
         return Finalizer(self, train, dev, fine_tuning)
 
     def calibrate(
@@ -243,13 +272,34 @@ class DomainClassifier(RouterPredictor, Task):
         self.threshold = choose_threshold(self, data, cost, false_acceptance)
         set_temperature(self, data)
 
-    def add(self, rows: Iterable[Utterance]) -> Self:
-        """A copy of this model that also knows the rows' new domains, from a few examples of each.
+    def add(self, rows: Any = (), *, tools: Any = ()) -> Self:
+        """A copy of this model that has learnt from a few examples, or from tools' descriptions.
 
-        The old domains stay as they are. Rows under an old label, or `oos`, only teach the new domains
-        what is not theirs.
+        Either may be of new domains or of old ones, and no other domain changes. Rows labelled `oos` only
+        teach the new domains what is not theirs.
+
+        Args:
+            rows: Labelled utterances. Anything else is taken for `tools`.
+            tools: As for `from_tools`.
         """
-        return add_domains(self, indexable(rows, Utterance))
+        given = list(rows) if isinstance(rows, Iterator) else rows
+        if isinstance(given, Collection) and all(isinstance(row, Utterance) for row in given):
+            return add_domains(self, list(given), as_tools(tools))
+        return add_domains(self, [], as_tools([*as_tools(given), *as_tools(tools)]))
+
+    def remove(self, *names: str | Iterable[str]) -> Self:
+        """A copy of this model without these domains. A server's name stands for all its tools."""
+        return remove_domains(self, chain(*([each] if isinstance(each, str) else each for each in names)))
+
+    def rename(self, old: str, new: str) -> Self:
+        """A copy of this model in which a domain has a new name. If that is another's, the two are merged."""
+        return rename_domain(self, old, new)
+
+    def _knowing(self, tools: Sequence[Tool]) -> RouterPredictor:
+        grown = self.__dict__.get("_grown", self)  # Untracked.
+        if new := {tool.domain: tool for tool in tools if tool.domain not in grown.tool_names}:
+            grown = self.__dict__["_grown"] = grown.add(list(new.values()))
+        return grown
 
     def infer(self, rows: Labelled, split: bool = True) -> Inferred:
         """The vectors and outcomes of labelled rows. Without `split`, each text is read whole."""
@@ -270,6 +320,8 @@ class DomainClassifier(RouterPredictor, Task):
             "fields": list(self.preprocessor.trained_fields),
             "history_turns": self.settings.history_turns,
             "threshold": self.threshold,
+            "tools": dict(self.preprocessor.tools),
+            "width": self.backbone.width,
         }
 
     def write_summaries(self, features: Features) -> None:
@@ -288,6 +340,8 @@ class DomainClassifier(RouterPredictor, Task):
         return super().get_config() | {
             "dictionary": self.preprocessor.corrector.words,
             "signs": self.preprocessor.signs,
+            "tools": dict(self.preprocessor.tools),
+            "extra_vectors": self.extra_vectors,
             "domains": self.domains,
             "fields": list(self.preprocessor.trained_fields),
         }

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from kdc.answers import Route, Scored
 from kdc.errors import KdcError
 from kdc.parallel import batches, side_by_side
-from kdc.records import Utterance
+from kdc.prompts import read_prompt
+from kdc.readers.tools import parse_tools
+from kdc.records import Tool, Utterance
+from kdc.routing.tools.names import ToolNames
+from kdc.routing.tools.selection import ToolScorer, Turn, needed, offered_list
 from kdc.serving.predictor import Predictor, joined
 
 SERVED_TOP = 5
@@ -54,7 +61,7 @@ class RouterPredictor(Predictor):
         """Route any number of requests, lazily and in order."""
         if top < 1:
             raise KdcError(f"`top` must be at least 1, not {top!r}")
-        function, top = self.runtime["answer"], min(top, len(self._known))
+        function, top = self.runtime["answer"], min(top, len(self.tool_names.domains))
 
         def ask(batch: list[Utterance]) -> tuple[list[Utterance], dict[str, Any]]:
             features = features_of(batch, ("enabled", "history"), self._turns)
@@ -64,9 +71,55 @@ class RouterPredictor(Predictor):
             columns = (outputs[name].tolist() for name in _OUTPUTS if name in outputs)
             yield from map(self._route_of, batch, *columns)
 
+    def select_tools(
+        self, messages: Any, tools: Any = None, top: int = SERVED_TOP, *, pinned: Iterable[Any] | str = ()
+    ) -> list[Any]:
+        """The tools that the next LLM call needs most, as they were given and in their order.
+
+        Args:
+            messages: The conversation so far, or a whole request, as `kdc.trim` takes them.
+            tools: Those on offer, or else the request's. The router need not have seen them.
+            top: How many to choose. Those that are pinned, that `tool_choice` names or that have been called
+                since the user's latest message stay beside them.
+            pinned: Tools, or the names of tools or servers.
+        """
+        if top < 0:
+            raise KdcError(f"`top` must be at least 0, not {top!r}")
+        prompt = read_prompt(messages)
+        offered = offered_list(prompt, tools)
+        parsed, turn = parse_tools(offered), Turn.of(prompt, self._turns)
+        kept = needed(parsed, turn, pinned, self.tool_names)
+        if top and not kept.all():
+            kept[np.argsort(-self._score_tools(turn.requests, parsed), kind="stable")[:top]] = True
+        return list(compress(offered, kept))
+
+    def _score_tools(self, requests: list[Utterance], tools: list[Tool]) -> np.ndarray:
+        if "match" in self.runtime:
+            return self._tool_scorer(features_of(requests, ["history"], self._turns), tools)
+        router = self._knowing(tools)
+        names = [router.tool_names.resolve(tool.domain) for tool in tools]
+        route = router.route(requests[0].text, names, requests[0].history, top=len(names), only_enabled=True)
+        ranks = {each.domain: rank for rank, each in enumerate(route.ranked)}
+        return -np.array([ranks[name] for name in names])
+
+    def _knowing(self, tools: Sequence[Tool]) -> "RouterPredictor":
+        """A router that has each of these tools as a domain."""
+        for tool in tools:
+            if tool.domain not in self.tool_names:
+                raise KdcError(
+                    f"This export cannot take in the new tool {tool.domain!r}. Add it to the .keras file, or "
+                    "export a router of the `best` or `quick` recipe that was given `tools`."
+                )
+        return self
+
     @cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(self.metadata["domains"])
+    def tool_names(self) -> ToolNames:
+        """The names that the domains go by."""
+        return ToolNames.of(self.metadata)
+
+    @cached_property
+    def _tool_scorer(self) -> ToolScorer:
+        return ToolScorer(self.runtime, self.metadata, self.tool_names)
 
     @cached_property
     def _turns(self) -> int:
@@ -87,9 +140,9 @@ class RouterPredictor(Predictor):
             [Scored(name.decode(), each) for name, each in zip(domains, scores, strict=True) if name]
         )
         weights, unknown = dict(zip(row.enabled, attention, strict=False)), tuple[str, ...]()
-        if not self._known.issuperset(weights):
-            unknown = tuple(name for name in weights if name not in self._known)
-            weights = {name: weight for name, weight in weights.items() if name in self._known}
+        if not (names := self.tool_names).domains.issuperset(weights):
+            unknown = tuple(name for name in weights if name not in names and name not in names.servers)
+            weights = {name: weight for name, weight in weights.items() if name in names}
         read = tuple(latest_first[: len(row.history)][::-1])
         turns = (0.0,) * (len(row.history) - len(read)) + read if read else ()
         used = turns.index(max(turns)) if turns and max(turns) > 1 - sum(turns) else None

@@ -1,7 +1,8 @@
 """Requests as numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any
 
 import keras
@@ -16,9 +17,11 @@ from kdc.records import OUT_OF_SCOPE, Utterance
 from kdc.routing.augmentation import Augmentation
 from kdc.routing.cache import VectorCache
 from kdc.routing.settings import RouterSettings
+from kdc.routing.tools.names import ToolNames
+from kdc.routing.tools.servers import Servers
 from kdc.spool import Spool
 from kdc.text.noise import ACCENTS, NoiseFilter, SpellingCorrector
-from kdc.text.parts import find_parts, has_parts
+from kdc.text.parts import CONJUNCTION, find_parts, has_parts
 from kdc.text.words import lookup_table
 from kdc.training.blocks import Preprocessor
 
@@ -38,6 +41,7 @@ class RouterPreprocessor(Preprocessor):
     | `history` | `[rows, turns]` | Its earlier turns, latest first, and then −1 |
     | `enabled` | `[rows, slots]` | Its enabled domains, each once, and then −1 |
     | `parts` | `[rows, parts]` | Its sentences, clauses and windows, and then −1. Not in training |
+    | `labels` | `[rows, slots]` | The domains that are right, and then −1. Only for labelled rows |
     | `cached` | `[texts, width]` | A frozen transformer's vectors for labelled rows, or zeros |
 
     In training it also applies `Augmentation`.
@@ -49,6 +53,7 @@ class RouterPreprocessor(Preprocessor):
         settings: The router's.
         dictionary: The words that typos are corrected to.
         signs: The emoji and lone characters that are no noise.
+        tools: The domains that are tools, each with the checksum of its text.
     """
 
     def __init__(
@@ -59,6 +64,7 @@ class RouterPreprocessor(Preprocessor):
         settings: RouterSettings,
         dictionary: Sequence[str] = (),
         signs: str = "",
+        tools: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__(Tokenizer(pieces, runs=(settings.transformer_shape or {}).get("runs", False)))
         self.signs, self.noise_filter = signs, NoiseFilter(signs)
@@ -69,6 +75,10 @@ class RouterPreprocessor(Preprocessor):
         # The matching head can use an enabled set without having been trained on any.
         self.fields = tuple(dict.fromkeys([*trained_fields, *["enabled"] * (settings.head == "matching")]))
         numbers = dict.fromkeys(sorted(OUT_OF_SCOPE), NO_DOMAIN) | {name: n for n, name in enumerate(domains)}
+        self.tools = MappingProxyType(dict(tools or {}))
+        self.tool_names = names = ToolNames(domains, self.tools)
+        self.servers = Servers(names, domains) if names.servers else None
+        numbers |= {alias: numbers[name] for alias, name in names.aliases.items() if alias not in numbers}
         self.table = lookup_table(list(numbers), list(numbers.values()), UNKNOWN_DOMAIN)
         self.has_numeric_names = all(name.removeprefix("-").isdecimal() for name in domains)
         # What follows serves training, and is neither saved nor exported.
@@ -79,12 +89,18 @@ class RouterPreprocessor(Preprocessor):
     @property
     def resources(self) -> list[Any]:
         """What an export has to hold."""
-        return [*self.tokenizer.resources, self.table, self.corrector]
+        return [*self.tokenizer.resources, self.table, self.corrector, *filter(None, [self.servers])]
 
     def numbers(self, labels: tf.Tensor) -> tf.Tensor:
-        """A label is a domain's name or, unless the names are numbers, its place among them."""
+        """A label is a domain's name or, unless the names are numbers, its place among them.
+
+        Of several names, which line breaks join, one that the model knows is taken.
+        """
         if labels.dtype == tf.string:
-            return self.table.lookup(tf.strings.strip(labels))
+            listed = self.listed(labels)
+            return tf.maximum(
+                tf.math.unsorted_segment_max(listed.values, listed.rows, listed.size), UNKNOWN_DOMAIN
+            )
         if not (labels.dtype.is_integer and labels.shape.rank == 1):
             raise KdcError("A label is a domain's name or number, with one for each row.")
         if self.has_numeric_names:
@@ -116,14 +132,16 @@ class RouterPreprocessor(Preprocessor):
     def listed(self, lists: tf.Tensor) -> Sequences:
         """The number of each name, as they were given."""
         names = Sequences.split(lists)
-        return names._replace(values=self.numbers(names.values))
+        return names._replace(values=self.table.lookup(tf.strings.strip(names.values)))
 
-    def as_set(self, listed: Sequences) -> tf.Tensor:
+    def enabled_set(self, lists: tf.Tensor) -> tf.Tensor:
+        """A server's name stands for all its tools."""
+        return self._as_set(self.listed(lists) if self.servers is None else self.servers(lists))
+
+    def _as_set(self, listed: Sequences) -> tf.Tensor:
         """Each row's known domains once, in rising order, and then −1."""
-        count, known = len(self.names), listed.keep(listed.values >= 0)
-        keys = tf.unique(known.rows * count + known.values).y
-        keys = -tf.math.top_k(-keys, tf.size(keys)).values
-        return Sequences.from_rows(keys % count + 1, keys // count, listed.size).padded() - 1
+        distinct = listed.distinct(len(self.names))
+        return distinct.pad(distinct.values + 1) - 1
 
     def call(
         self,
@@ -138,7 +156,7 @@ class RouterPreprocessor(Preprocessor):
         settings = self.settings
         strings, inputs = self._gather_texts(x, split and not training)
         if "enabled" in x:
-            inputs["enabled"] = self.as_set(self.listed(x["enabled"]))
+            inputs["enabled"] = self.enabled_set(x["enabled"])
         pieces = self._tokenize(strings)
         if training:
             pieces, changed = self.augmentation(x["text"], pieces, inputs["enabled"], seed)
@@ -152,9 +170,10 @@ class RouterPreprocessor(Preprocessor):
                 lambda ids: self.cache.look_up(ids, width), [inputs["token_ids"]], tf.float32
             )
             inputs["cached"] = tf.ensure_shape(cached, [None, width])
-        return keras.utils.pack_x_y_sample_weight(
-            inputs, None if y is None else self.numbers(y), sample_weight
-        )
+        if y is not None:
+            y, given = self.numbers(y), y
+            inputs["labels"] = self._as_set(self.listed(given)) if given.dtype == tf.string else y[:, None]
+        return keras.utils.pack_x_y_sample_weight(inputs, y, sample_weight)
 
     def _gather_texts(self, x: Features, split: bool) -> tuple[tf.Tensor, Features]:
         """The batch's distinct texts, and which of them are each row's own, its turns and its parts."""
@@ -187,6 +206,8 @@ class RouterPreprocessor(Preprocessor):
         return self.noise_filter(tf.strings.substr(texts, 0, MAX_TEXT, unit="UTF8_CHAR"))
 
     def _parts(self, texts: tf.Tensor) -> Sequences:
+        if self.settings.word_match:  # Each side may want another tool.
+            texts = tf.strings.regex_replace(texts, CONJUNCTION, "\n")
         long = has_parts(texts) & (tf.strings.length(texts, unit="UTF8_CHAR") > self.settings.split_above)
         none = Sequences.from_rows(texts[:0], tf.zeros([0], tf.int32), tf.size(texts))
         return tf.cond(tf.reduce_any(long), lambda: find_parts(tf.where(long, texts, "")), lambda: none)

@@ -42,6 +42,12 @@ class Prototypes(Block):
                 own[:] = _means(examples.astype(np.float32), len(own))
         self.vectors.assign(vectors)
 
+    def include(self, domain: int, utterances: np.ndarray) -> None:
+        """Give a domain the prototypes of some examples, beside those that it has."""
+        if len(examples := _distinct(utterances)):
+            own = self.vectors.value[domain - NO_DOMAIN]
+            own.assign(most_distinct(own.numpy(), _means(examples, len(own))))
+
 
 def _distinct(vectors: np.ndarray) -> np.ndarray:
     """Without zeros and repeats, which may differ by rounding."""
@@ -62,3 +68,14 @@ def _means(examples: np.ndarray, count: int) -> np.ndarray:
         near, examples = np.split(examples[np.argsort(-examples @ farthest)], [size])
         means[number] = keras.utils.normalize(near.mean(0))
     return means
+
+
+def most_distinct(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As many prototypes as `own` has room for, each the farthest of the two sets from those before it."""
+    candidates, chosen = np.concatenate([own, others]).astype(np.float32), np.zeros_like(own)
+    candidates = candidates[candidates.any(1)]
+    nearness = np.zeros(len(candidates))
+    for number in range(min(len(own), len(candidates))):
+        chosen[number] = candidates[nearness.argmin()]
+        nearness = np.maximum(nearness, candidates @ chosen[number])
+    return chosen

@@ -13,6 +13,7 @@ AUTO, TRANSFORMER = "auto", "transformer"
 _PLENTY = 50_000  # Distinct texts. With more, what makes up for scarce data only holds a BiLSTM back.
 _ENOUGH_ROWS, _ENOUGH_TEXTS = 50_000, 10_000  # With more of both, a BiLSTM takes the transformer's place.
 _SHORT = 100  # Characters.
+_BILSTMS = ("small", "paper")  # The recipes that serve one.
 _BILSTM_SETTINGS = {"encoder", "head", "word_width", "units", "vocabulary"}
 
 
@@ -43,6 +44,8 @@ class RouterSettings(Settings):
     label_names: bool = False  # Whether they count as examples.
     synthetic_texts: int = 0  # On which the encoder is distilled from a fine-tuned transformer.
 
+    word_match: float = 0.0  # Its weight beside the cosine. Only a router from tools has one.
+
     attention: str = "sigmoid"  # Or `softmax`.
     supervised: bool = True
     distilled: bool = False
@@ -66,6 +69,8 @@ class RouterSettings(Settings):
         require("`encoder`", self.encoder, (*ENCODERS, TRANSFORMER))
         if self.encoder == TRANSFORMER and not (self.pretrained and self.head == "matching"):
             raise KdcError("A transformer needs a pretrained encoder, and a recipe other than `paper`.")
+        if self.word_match and not (self.encoder == TRANSFORMER and self.word_match > 0):
+            raise KdcError("`word_match` must be positive, and needs the transformer.")
         require("`head`", self.head, ("matching", "paper"))
         require("`attention`", self.attention, ("sigmoid", "softmax"))
         if not 0 <= self.history_turns <= MAX_HISTORY:
@@ -93,6 +98,20 @@ _FINE_TUNED = RouterSettings(
     word_dropout=0.0,
     adversarial=0.1,
     embedding_weight=0.0,
+)
+_TOOLS = _FINE_TUNED.but(
+    word_match=0.22,
+    transformer_rate=0.0,  # So descriptions that come later are read as the first were.
+    sharpness=12.0,
+    epochs=6,
+    batch_size=32,
+    history_turns=4,
+    prototypes=0,
+    label_names=False,
+    supervised=False,
+    adversarial=0.0,
+    cluster_weight=0.0,
+    user_factors=1,
 )
 _QUICK_BILSTM = RouterSettings(encoded_texts=300, estimated=True, epoch_multiplier=0.45, embedding_weight=0.0)
 
@@ -138,6 +157,7 @@ def choose_settings(
     changes: dict[str, Any],
     with_vectors: bool = False,
     length: float = 0.0,
+    with_tools: bool = False,
 ) -> RouterSettings:
     """The recipe with the user's changes, and otherwise suited to so many rows and distinct texts.
 
@@ -150,6 +170,16 @@ def choose_settings(
     cost = max(length / _SHORT, 1.0)  # Of a row to a transformer, beside a short one.
     plentiful = rows * cost > _ENOUGH_ROWS and texts > _ENOUGH_TEXTS
     shaped = changes.get("head") == "paper" or (recipe != "small" and changes.keys() & _BILSTM_SETTINGS)
+    if with_tools:
+        pretrained = changes.get("pretrained", AUTO) is not None
+        if pretrained and (
+            not rows or changes.get("encoder") == TRANSFORMER or not (shaped or recipe in _BILSTMS)
+        ):
+            return _TOOLS.but(**changes)
+        if not rows:
+            raise KdcError("Descriptions alone need a pretrained encoder; give one, or give examples too.")
+    elif changes.get("word_match"):
+        raise KdcError("`word_match` needs tools' descriptions; give them as `tools`.")
     if recipe == "paper" or changes.get("encoder") == TRANSFORMER:
         settings = RECIPES["best"] if recipe == "small" else settings
     elif changes.get("pretrained", AUTO) is None:
@@ -181,7 +211,7 @@ def _fine_tuning_epochs(rows: float) -> float:
 
 
 def expected_settings(
-    rows: int, recipe: str = "best", vectors: Any = None, teacher: Any = None, **changes: Any
+    rows: int, recipe: str = "best", vectors: Any = None, teacher: Any = None, tools: Any = (), **changes: Any
 ) -> RouterSettings:
     """What `from_examples` will choose for so many rows, if their texts are distinct."""
-    return choose_settings(recipe, rows, rows, changes, with_vectors=vectors is not None)
+    return choose_settings(recipe, rows, rows, changes, vectors is not None, with_tools=bool(tools))

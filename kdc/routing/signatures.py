@@ -1,6 +1,7 @@
 """A router's functions from text to names, which Python calls and an export holds."""
 
 from functools import partial
+from typing import Any
 
 import tensorflow as tf
 
@@ -10,6 +11,8 @@ from kdc.routing.backbone import BARRED, RouterBackbone
 from kdc.routing.heads import by_domain
 from kdc.routing.predictor import SERVED_TOP
 from kdc.routing.preprocessor import Features, RouterPreprocessor
+from kdc.routing.tools.descriptions import TERMS
+from kdc.routing.tools.matching import find_synonyms
 from kdc.serving.examples import example_of, read_examples
 from kdc.serving.graph import CLASSIFY, Graph
 from kdc.serving.lists import first_items, last_items
@@ -41,9 +44,7 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
         text: tf.Tensor, enabled: tf.Tensor, history: tf.Tensor, top: tf.Tensor, limited: tf.Tensor
     ) -> Features:
         inputs, listed = preprocessor({"text": text, "history": history}), preprocessor.listed(enabled)
-        allowed = preprocessor.as_set(
-            listed
-        )  # Permissions hold even for a model that does not read `enabled`.
+        allowed = preprocessor.enabled_set(enabled)  # Permissions hold even where the model does not read it.
         if "enabled" in preprocessor.fields:
             inputs["enabled"] = allowed
         found = backbone(inputs | {"limited": limited})
@@ -100,4 +101,34 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
     graph.serve("serving_default", partial(serve, False), dict.fromkeys(fields, STRINGS))
     graph.serve("only_enabled", partial(serve, True), dict.fromkeys([*fields, "enabled"], STRINGS))
     graph.serve(CLASSIFY, classify, {"inputs": STRINGS})
+    if backbone.tools is not None:
+        _add_tool_functions(graph, backbone, preprocessor)
     return graph
+
+
+def _add_tool_functions(graph: Graph, backbone: Any, preprocessor: RouterPreprocessor) -> None:
+    """What describes tools that the router lacks, and ranks them among its own."""
+
+    @graph.function(STRINGS)
+    def tokenize(text: tf.Tensor) -> Features:
+        inputs = preprocessor(text, split=False)
+        return {"token_ids": tf.gather(inputs["token_ids"], inputs["text"])}
+
+    @graph.function(tf.TensorSpec([None, None], tf.int32))
+    def encode(token_ids: tf.Tensor) -> Features:
+        return {"vectors": tf.math.l2_normalize(backbone.encoder(token_ids), 1)}
+
+    @graph.function(tf.TensorSpec([None], tf.int32))
+    def synonyms(pieces: tf.Tensor) -> Features:
+        return find_synonyms(backbone.encoder.word_vectors.value, pieces)
+
+    sparse = (tf.TensorSpec([None, TERMS], dtype) for dtype in (tf.int32, tf.float16))
+
+    @graph.function(STRINGS, STRINGS, tf.TensorSpec([None, backbone.width]), *sparse)
+    def match(
+        text: tf.Tensor, history: tf.Tensor, vectors: tf.Tensor, terms: tf.Tensor, weights: tf.Tensor
+    ) -> Features:
+        inputs = backbone.embed(preprocessor({"text": text, "history": history}))
+        matches = partial(backbone.tools, backbone.encode(inputs), inputs, head=backbone.head)
+        given = {"vectors": vectors, "terms": terms, "weights": weights}
+        return {"domains": matches()[0], "given": matches(tools=given)[0]}

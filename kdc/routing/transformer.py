@@ -84,10 +84,12 @@ class Transformer(Block):
         # Texts of like lengths are encoded together, which bounds both padding and memory.
         budget = tf.clip_by_value(tf.reduce_sum(lengths + 2) * 2 // 3, *_CHUNK)
 
+        encode = self._encode if tf.executing_eagerly() else self._encode_traced
+
         def encode_chunk(first: tf.Tensor, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             longest = lengths[first] + 2
             rows = order[first : first + tf.maximum(budget // longest, 1)]
-            vectors = self._encode_traced(table, tf.gather(ids, rows)[:, :longest])
+            vectors = encode(table, tf.gather(ids, rows)[:, :longest])
             return first + tf.size(rows), tf.tensor_scatter_nd_add(texts, rows[:, None], vectors)
 
         return tf.while_loop(

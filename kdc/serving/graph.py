@@ -102,6 +102,20 @@ class Runtime:
         return self._functions[name]
 
 
+class EagerRuntime(Runtime):
+    """Calls a live graph's functions op by op, which for a few large calls is quicker than tracing them."""
+
+    def __getitem__(self, name: str) -> Callable[..., dict[str, Any]]:
+        function = getattr(self.graph, name)
+        dtypes = [spec.dtype for spec in function.input_signature]
+
+        def call(*values: Any) -> dict[str, Any]:
+            outputs = function.python_function(*map(tf.constant, values, dtypes))
+            return {name: output.numpy() for name, output in outputs.items()}
+
+        return call
+
+
 def _direct(concrete: Any) -> Callable[..., dict[str, Any]]:
     dtypes = [spec.dtype for spec in concrete.structured_input_signature[0]]
     names = sorted(concrete.structured_outputs)  # The order in which a dict is flattened.

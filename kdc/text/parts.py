@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from kdc.ops.sequences import Sequences
 
+CONJUNCTION = r"(?i)\s(and|then|also)\s|然后|并且|以及|顺便"
 _SENTENCE_END = r"[.!?…;؟।]+[\s]|[。！？]+"
 _CLAUSE_END = r"[,:،]\s|[，、]|\s[-–—]+\s"
 _UNSPACED_WORD = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{4}"  # Thai to Burmese, Khmer, kana and Han.

@@ -19,6 +19,7 @@ from kdc.records import OUT_OF_SCOPE, Conversation, Utterance
 from kdc.reports.dialogue import MAX_CONVERSATIONS, MAX_TURNS, dialogue_page
 from kdc.reports.links import links_page
 from kdc.reports.routing import routing_page
+from kdc.routing.tools.names import ToolNames
 
 Metrics = dict[str, float]
 
@@ -71,22 +72,23 @@ class RoutingScores(Scores):
     sliced_by = "accuracy"
 
     def __init__(self, model: Any, rows: Sequence[Utterance]) -> None:
-        super().__init__(model, rows := list(rows))
+        super().__init__(model, rows := list(map(ToolNames.of(model.metadata).resolved, rows)))
         self.domains = set(model.metadata["domains"])
         self.slices_of = list(map(utterance_slices, rows))
         self.routes, self.ranks = self._route(rows, max(_MOST_RANKED // max(len(rows), 1), _KEPT))
         # Only where the ranking was cut can a known label be missing from it.
-        below = [i for i, row in enumerate(rows) if not self.ranks[i] and row.label in self.domains]
+        below = [i for i, row in enumerate(rows) if not self.ranks[i] and self.domains & {*row.domains}]
         for item, rank in zip(
             below, self._route([rows[i] for i in below], len(self.domains))[1], strict=True
         ):
             self.ranks[item] = rank
 
     def _route(self, rows: Sequence[Utterance], top: int) -> tuple[list[Route], list[int]]:
-        """Each row's route, and its label's rank if that is among the `top`."""
+        """Each row's route, and its best label's rank if that is among the `top`."""
         routes, ranks = [], []
         for row, route in zip(rows, self.model.route_all(rows, top=top) if rows else (), strict=True):
-            ranks.append(next((n for n, each in enumerate(route.ranked, 1) if each.domain == row.label), 0))
+            right = row.domains
+            ranks.append(next((n for n, each in enumerate(route.ranked, 1) if each.domain in right), 0))
             routes.append(replace(route, ranked=route.ranked[:_KEPT]))
         return routes, ranks
 
@@ -100,7 +102,7 @@ class RoutingScores(Scores):
 
     def answerable(self) -> set[int]:
         known = self.domains | OUT_OF_SCOPE
-        return {item for item, row in enumerate(self.rows) if row.label in known}
+        return {item for item, row in enumerate(self.rows) if known & {row.label, *row.domains}}
 
     def baseline(self, train: Sequence[Utterance]) -> tuple[str, float]:
         return "top1", baselines.majority_top1(self.rows)

@@ -65,7 +65,7 @@ def hold_out(
         return (rows, Spool(())) if settings.get("unlabelled") else split_chats(rows, seed)
     if kind == "domains" and len(rows) < _LEAST_ROWS and not needed:
         expected = expected_settings(len(rows), **settings)
-        if expected.prototypes and expected.patience is None:
+        if (expected.prototypes or expected.word_match) and expected.patience is None:
             return rows, Spool(())
     kept, held = map(rows.take, split_numbers(rows, seed=seed))
     log.info(f"Held out {len(held):,} of {len(rows):,} as the dev set.")
@@ -101,7 +101,7 @@ def train(
         check: Whether to log what `kdc check` finds, and to stop if the data is plainly misread.
         callbacks: For `fit`.
         false_acceptance: For a router, the share of out-of-scope dev rows that its threshold accepts.
-        settings: For the model's `from_examples`.
+        settings: For the model's `from_examples`. With a router's `tools`, `data` may be empty.
     """
     from kdc.training.resume import Resume
     from kdc.training.strategy import all_agree, cluster, has_workers, is_chief
@@ -109,6 +109,7 @@ def train(
     files = [each for each in (data, dev, settings.get("vectors")) if isinstance(each, str | PathLike)]
     output = check_output(model_path(output), files)
     with cluster() as strategy:
+        check = check and not settings.get("tools")  # Whose names labels may spell in other ways.
         rows, held = read_sets(kind, data, dev, columns, settings.get("unlabelled", False), encoding, check)
         if held is None:
             rows, held = hold_out(kind, rows, settings, needed=false_acceptance is not None)
@@ -132,7 +133,8 @@ def train(
         sampled = len(rows) > (getattr(model.settings, "epoch_rows", None) or len(rows))
         whole = {"rows": fingerprint(rows)} if sampled else {}
         resume = Resume(output.with_name(f".{output.name}.resume"), True, vectors=vectors, **whole)
-        fit(model, rows, held, [*callbacks, resume])
+        if rows or not settings.get("tools"):
+            fit(model, rows, held, [*callbacks, resume])
         if false_acceptance is not None:
             model.calibrate(held, false_acceptance=false_acceptance)
         elif dev is None and held and kind == "domains" and model.settings.denoise:

@@ -46,7 +46,7 @@ def commands(page):
 def files(tmp_path, monkeypatch, utterances, conversations, chats, tiny_encoder):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
-        "kdc.routing.initialization.pretrained._download", lambda _, file: Path(tiny_encoder, file)
+        "kdc.routing.initialization.pretrained.encoder_file", lambda _, file: Path(tiny_encoder, file)
     )
     rows = [replace(row, group=None) for row in utterances[0][:16]]
 

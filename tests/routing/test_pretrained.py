@@ -10,8 +10,9 @@ from safetensors.numpy import load_file
 from tiny_bert import LETTERS
 
 import kdc
+from kdc.hub import ENGLISH, MULTILINGUAL
 from kdc.routing.initialization.encoding import TextEncoder
-from kdc.routing.initialization.pretrained import ENGLISH, MULTILINGUAL, PretrainedEncoder, choose_encoder
+from kdc.routing.initialization.pretrained import PretrainedEncoder, choose_encoder
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def hub(tiny_encoder, monkeypatch):
     """The tiny encoder under any name. It notes each file and revision that is asked for."""
     asked = []
 
-    def download(_, file, revision):
+    def download(_, file, revision, local_files_only):
         asked.append((file, revision))
         return Path(tiny_encoder, file)
 

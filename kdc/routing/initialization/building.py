@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from os import PathLike
 from string import ascii_lowercase, digits
 from typing import Any
@@ -13,13 +14,15 @@ from keras.utils import normalize
 
 from kdc.errors import KdcError
 from kdc.hub import MULTILINGUAL
-from kdc.records import Utterance
+from kdc.records import Tool, Utterance
 from kdc.routing.cache import VectorCache
+from kdc.routing.dataset import one_label_each
 from kdc.routing.initialization import distillation, weights
 from kdc.routing.initialization.encoding import TextEncoder
-from kdc.routing.initialization.names import name_examples, name_words
+from kdc.routing.initialization.names import name_examples
 from kdc.routing.initialization.pretrained import choose_encoder, open_encoder
 from kdc.routing.initialization.statistics import Statistics, collect_statistics
+from kdc.routing.initialization.tools import initialize_tools
 from kdc.routing.initialization.vocabulary import (
     Vocabulary,
     build_vocabulary,
@@ -27,6 +30,8 @@ from kdc.routing.initialization.vocabulary import (
     training_texts,
 )
 from kdc.routing.settings import AUTO, RECIPES, TRANSFORMER, RouterSettings, choose_settings
+from kdc.routing.tools.descriptions import as_examples, checksum, name_words
+from kdc.routing.tools.names import ToolNames
 from kdc.splitting import sample
 from kdc.spool import Spool
 from kdc.text.noise import meaningful_signs
@@ -47,6 +52,7 @@ _USUAL_LENGTH = 300  # Characters, past which a request is read in parts whateve
 def build_router(
     kind: Any,
     rows: Sequence[Utterance],
+    tools: Sequence[Tool],
     recipe: str,
     vectors: str | PathLike[str] | None,
     teacher: Any,
@@ -57,41 +63,71 @@ def build_router(
         if recipe != "small" or getattr(getattr(teacher, "settings", None), "encoder", "") != TRANSFORMER:
             raise KdcError("`teacher` is for the `small` recipe, and must be a router with a transformer.")
         changes = changes | {"pretrained": teacher.settings.pretrained}
-    statistics = collect_statistics(rows)
+    given, names = one_label_each(rows), ToolNames(domains := [tool.domain for tool in tools], domains)
+    if tools:
+        given = Spool(chain(map(names.resolved, given), *map(as_examples, tools)))
+    statistics = collect_statistics(given)
     settings = choose_settings(
-        recipe, len(rows), len(statistics.texts), changes, vectors is not None, _mean_length(rows)
+        recipe,
+        len(rows),
+        len(statistics.texts),
+        changes,
+        vectors is not None,
+        _mean_length(rows),
+        bool(tools),
     )
     if not statistics.domains:
         raise KdcError("The training data has no rows that are in scope.")
-    builder = _Builder(kind, rows, statistics, _suited_to_texts(settings, statistics, changes))
+    if tools and (others := sorted(set(statistics.domains) - names.domains)):
+        log.warning(f"{len(others):,} labels, such as {others[0]!r}, are no tool's and have no description.")
+    builder = _Builder(kind, given, tools, statistics, _suited_to_texts(settings, statistics, changes))
+    if settings.word_match:
+        return builder.with_descriptions()
     if settings.encoder == TRANSFORMER:
         return builder.with_transformer()
     if settings.synthetic_texts and settings.pretrained:
-        return builder.distilled(teacher or _trained_teacher(kind, rows, builder.settings))
+        return builder.distilled(teacher or _trained_teacher(kind, given, builder.settings))
     name = builder.settings.pretrained
     return builder.with_word_vectors(TextEncoder.pretrained(name) if name else None, vectors)[0]
 
 
 class _Builder:
     def __init__(
-        self, kind: Any, rows: Sequence[Utterance], statistics: Statistics, settings: RouterSettings
+        self,
+        kind: Any,
+        rows: Sequence[Utterance],
+        tools: Sequence[Tool],
+        statistics: Statistics,
+        settings: RouterSettings,
     ) -> None:
         self.kind, self.rows, self.statistics, self.settings = kind, rows, statistics, settings
+        self.tools = {tool.domain: tool for tool in tools}
         sources = training_texts(statistics, settings)
         self.texts, self.words = list(sources), count_words(sources.items())
 
+    def with_descriptions(self) -> Any:
+        domains = [*self.tools, *(name for name in self.statistics.domains if name not in self.tools)]
+        self.statistics = self.statistics._replace(domains=domains, has_enabled=True, has_history=True)
+        model = self._with_pretrained_weights()
+        initialize_tools(model, [self.tools.get(name) or Tool(name) for name in domains])
+        return model
+
     def with_transformer(self) -> Any:
+        model = self._with_pretrained_weights()
+
+        def encode(texts: Sequence[str]) -> np.ndarray:
+            inputs, cache = model.preprocessor(list(texts), split=False), model.preprocessor.cache
+            return cache.encode(model.backbone.encoder, inputs["token_ids"].numpy())[inputs["text"]]
+
+        model.examples = weights.initialize_head(model, self.rows, self.statistics, encode)
+        return model
+
+    def _with_pretrained_weights(self) -> Any:
         source = open_encoder(self.settings.pretrained or "")
         added = missing_characters(self.words, source.pieces)
         model = self._new_model([*source.pieces, *added], transformer_shape=source.shape)
         source.load_into(model.backbone.encoder)
-        cache = model.preprocessor.cache = source.caches[tuple(added)]
-
-        def encode(texts: Sequence[str]) -> np.ndarray:
-            inputs = model.preprocessor(list(texts), split=False)
-            return cache.encode(model.backbone.encoder, inputs["token_ids"].numpy())[inputs["text"]]
-
-        model.examples = weights.initialize_head(model, self.rows, self.statistics, encode)
+        model.preprocessor.cache = source.caches[tuple(added)]
         return model
 
     def with_word_vectors(
@@ -132,9 +168,11 @@ class _Builder:
             noise["signs"] = meaningful_signs([*statistics.texts, *answers])
             noise["dictionary"] = _dictionary(self.words, statistics.domains)
         with default_scope(settings.batch_size):
-            model = self.kind(pieces, statistics.domains, fields, settings, **noise)
-        if settings.label_names:
-            model.preprocessor.name_examples = Spool(name_examples(statistics, model.tokenizer))
+            tools = {name: checksum(tool) for name, tool in self.tools.items()}
+            model = self.kind(pieces, statistics.domains, fields, settings, tools=tools, **noise)
+        if not settings.word_match:
+            named = name_examples(statistics, model.tokenizer) if settings.label_names else []
+            model.preprocessor.name_examples = Spool(chain(named, *map(as_examples, self.tools.values())))
         return model
 
 
@@ -153,6 +191,8 @@ def _suited_to_texts(
         log.info(f"The encoder is {settings.pretrained}, {state}{reason}.")
     else:
         log.info(f"The encoder is a {settings.encoder} that learns from {settings.pretrained}{reason}.")
+    if settings.word_match:
+        return settings
     suited: dict[str, Any] = {}
     # Plenty of examples teach how whole requests are worded, and a part has no history of its own.
     if settings.denoise and (statistics.has_history or not settings.prototypes):

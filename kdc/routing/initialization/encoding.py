@@ -28,9 +28,9 @@ class TextEncoder(NamedTuple):
         source.load_into(transformer := Transformer(tokenizer.size, source.shape))
         return cls(tokenizer, transformer, source.caches[()])
 
-    def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, texts: Sequence[str], most_pieces: int = _MAX_PIECES) -> tuple[np.ndarray, np.ndarray]:
         """A unit vector for each text, and whether the encoder could really read it."""
-        ids, readable = self._tokenize(texts)
+        ids, readable = self._tokenize(texts, most_pieces)
         return self._run(ids), readable
 
     def estimate(self, words: Sequence[str], read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,9 +56,11 @@ class TextEncoder(NamedTuple):
     def _run(self, ids: np.ndarray) -> np.ndarray:
         return normalize(self.cache.encode(self.transformer, ids))
 
-    def _tokenize(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _tokenize(
+        self, texts: Sequence[str], most_pieces: int = _MAX_PIECES
+    ) -> tuple[np.ndarray, np.ndarray]:
         """A text is not readable where characters are unknown, or another script is spelled out."""
-        ids = self.tokenizer(list(texts)).numpy()[:, :_MAX_PIECES]
+        ids = self.tokenizer(list(texts)).numpy()[:, :most_pieces]
         sizes = np.count_nonzero(ids, 1)
         compact = [
             text.isascii() or size <= 1 + len(text) / 2 for text, size in zip(texts, sizes, strict=True)

@@ -8,14 +8,9 @@ import numpy as np
 from kdc.layers.tokenizer import Tokenizer
 from kdc.records import Utterance
 from kdc.routing.initialization.statistics import Statistics
+from kdc.routing.tools.descriptions import name_words
 
 _LETTERS_A_PIECE = 2.5  # With fewer, a name is being spelled out.
-
-
-def name_words(name: str) -> str:
-    """`getWeather`, `GET_WEATHER` and `get-weather` all give `get weather`."""
-    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_./:-]", " ", name)
-    return " ".join(spaced.lower().split())
 
 
 def name_examples(statistics: Statistics, tokenizer: Tokenizer) -> list[Utterance]:

@@ -1,4 +1,4 @@
-"""Finding vectors for new domains from a few examples, with none of the old training data."""
+"""Adding domains and examples to a router."""
 
 import re
 import unicodedata
@@ -13,14 +13,17 @@ import tensorflow as tf
 
 from kdc.errors import KdcError
 from kdc.layers.tokenizer import UNKNOWN, Tokenizer
-from kdc.records import Utterance
-from kdc.routing.backbone import RouterBackbone
+from kdc.records import Tool, Utterance
+from kdc.routing.dataset import one_label_each
+from kdc.routing.editing.domains import Domains, require_editable
+from kdc.routing.editing.tools import add_to_tools
 from kdc.routing.finalizing import mark_small_talk
-from kdc.routing.heads import EDGE, MatchingHead
+from kdc.routing.heads import EDGE
 from kdc.routing.initialization.names import name_examples
 from kdc.routing.initialization.statistics import Statistics, collect_statistics
 from kdc.routing.initialization.vocabulary import missing_characters
-from kdc.routing.initialization.weights import initialize_word_vectors
+from kdc.routing.tools.descriptions import as_examples, checksum
+from kdc.routing.tools.names import ToolNames
 from kdc.text.noise import meaningful_signs
 from kdc.text.vocabulary import count_words, learn_pieces
 
@@ -32,30 +35,57 @@ _ANSWERED = 0.8  # The `in_scope` from which a word on its own means something t
 _MOST_PIECES = 30_000
 
 
-def add_domains(model: Any, rows: Sequence[Utterance]) -> Any:
+def add_domains(model: Any, rows: Sequence[Utterance], tools: Sequence[Tool]) -> Any:
     """See `DomainClassifier.add`."""
-    if model.settings.head != "matching":
-        raise KdcError("A router of the `paper` recipe cannot be added to; train it anew.")
-    statistics = collect_statistics(rows)
-    if not (names := sorted(set(statistics.domains) - set(model.domains))):
-        raise KdcError("The model already has every label of these rows, so there is nothing to add.")
-    config = model.get_config()
-    config["pieces"] += missing_pieces(model, statistics)
-    config["domains"] += names
-    config["signs"] += _needed_signs(rows)
-    grown = model.from_config(config)
-    carry_over(model.backbone, grown.backbone)
+    require_editable(model, "be added to")
+    domains = Domains(model)
+    changed = [tool for tool in tools if domains.tools.get(tool.domain) != checksum(tool)]
+    domains.tools |= {tool.domain: checksum(tool) for tool in tools}
+    names = ToolNames([*domains.names, *domains.tools], domains.tools)
+    rows = list(map(names.resolved, one_label_each(rows)))
+    described = [row for tool in changed for row in as_examples(tool)]
+    statistics = collect_statistics([*rows, *described])
+    if not (statistics.domains or tools):
+        raise KdcError("There are no tools and no rows that are in scope, so there is nothing to add.")
+    domains.append(new := sorted(set(statistics.domains) - set(domains.names)))
+    vocabulary = {"pieces": missing_pieces(model, statistics), "signs": _needed_signs(rows)}
+    if model.backbone.tools:
+        undescribed = [Tool(name) for name in new if name not in domains.tools]
+        return add_to_tools(domains, [*changed, *undescribed], rows, vocabulary)
+    return _add_examples(domains, [*rows, *described], statistics._replace(domains=new), vocabulary)
 
-    rows = [*rows, *(() if model.settings.transformer_shape else without_rare_words(grown.tokenizer, rows))]
-    if model.settings.label_names:
-        rows += name_examples(statistics._replace(domains=names), grown.tokenizer)
-    found = grown.infer(rows, split=False)
-    new = found.labels >= len(model.domains)
-    learn_new_domains(
-        grown.backbone.head, found.utterances, np.where(new, found.labels - len(model.domains), -1)
-    )
-    if grown.backbone.prototypes:
-        grown.backbone.prototypes.store(found.utterances[new], found.labels[new])
+
+def _add_examples(
+    domains: Domains, rows: list[Utterance], statistics: Statistics, vocabulary: dict[str, Any]
+) -> Any:
+    """Each new domain, which the statistics name, gets a vector. So does an old one that missed examples."""
+    model, count = domains.model, len(domains.model.domains)
+    old = [row for row in rows if row.label in model.tool_names.domains]
+    routes = model.route_all(old, top=1) if old else []
+    missed = {row for row, route in zip(old, routes, strict=True) if route.domain != row.label}
+    corrected = sorted(domains.numbers({str(row.label) for row in missed}))
+    if not (learners := [*range(count, len(domains.names)), *corrected]):
+        return domains.build()
+    known = np.r_[domains.arrays["vectors"][:count], domains.extra_vectors]
+    domains.add_vectors(corrected, np.zeros((len(corrected), known.shape[1])))
+    grown = domains.build(**vocabulary)
+
+    rows += [] if model.settings.transformer_shape else without_rare_words(grown.tokenizer, rows)
+    if model.settings.label_names and statistics.domains:
+        rows += name_examples(statistics, grown.tokenizer)
+    _, examples, labels, _ = grown.infer(rows, split=False)
+    places = {number: place for place, number in enumerate(learners)}
+    learns = (labels >= count) | [row in missed for row in rows]
+    wanted = np.where(learns, [places.get(label, -1) for label in labels], -1)
+
+    vectors, centres = domains.arrays["vectors"], domains.arrays["centres"]
+    usual = np.where(centres.any(1, keepdims=True), centres, 0.7 * vectors)  # A checkpoint has none yet.
+    found = _fit_vectors(known, usual[:count], examples, wanted, model.settings.sharpness)
+    vectors[count:], domains.extra_vectors[len(known) - count :] = np.split(found, [len(vectors) - count])
+    centres[count:] = tf.math.unsorted_segment_mean(examples, labels - count, len(centres) - count)
+    domains.write(grown.backbone)
+    for number, place in places.items() if grown.backbone.prototypes else ():
+        grown.backbone.prototypes.include(number, examples[wanted == place])
     mark_small_talk(grown)
     return grown
 
@@ -100,34 +130,6 @@ def missing_pieces(model: Any, statistics: Statistics) -> list[str]:
     return [
         piece for piece in pieces if piece not in known and (piece in words.counts or len(piece.strip()) == 1)
     ]
-
-
-def carry_over(old: RouterBackbone, new: RouterBackbone) -> None:
-    """Copy the weights to a backbone that has more pieces and domains."""
-    if not new.settings.transformer_shape:
-        initialize_word_vectors(new, {})
-    for source, target in zip(old.weights, new.weights, strict=True):
-        grew = source.shape != target.shape
-        target.assign(np.concatenate([source.numpy(), target.numpy()[source.shape[0] :]]) if grew else source)
-    if new.settings.transformer_shape:
-        new.encoder.initialize_from(old.multipliers.shape[0])
-
-
-def learn_new_domains(head: MatchingHead, examples: np.ndarray, labels: np.ndarray) -> None:
-    """Fill in the last domains of a head, which `labels` numbers from 0."""
-    count = labels.max() + 1
-    vectors, centres, popularity = (
-        weight.numpy() for weight in (head.attention.vectors, head.centres, head.popularity)
-    )
-    centres = np.where(centres.any(1, keepdims=True), centres, 0.7 * vectors)  # A checkpoint has none yet.
-    centres[-count:] = tf.math.unsorted_segment_mean(examples, labels, count)
-    vectors[-count:] = _fit_vectors(
-        vectors[:-count], centres[:-count], examples, labels, head.settings.sharpness
-    )
-    popularity[-count:] = np.median(popularity[:-count])
-    head.attention.vectors.assign(vectors)
-    head.centres.assign(centres)
-    head.popularity.assign(popularity)
 
 
 def _fit_vectors(

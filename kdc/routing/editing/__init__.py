@@ -1,0 +1,1 @@
+"""Adding, removing and renaming domains, with none of the old training data."""

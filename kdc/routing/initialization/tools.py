@@ -1,0 +1,40 @@
+"""Setting a router's vectors from tools' descriptions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from kdc.layers.tokenizer import RESERVED
+from kdc.limits import MAX_TOOLS, too_large
+from kdc.readers.tools import read_tools
+from kdc.records import Tool
+from kdc.routing.tools.descriptions import describe, importance, shared_vector
+from kdc.serving.graph import EagerRuntime
+
+_THRESHOLD_SLOPE = 0.055  # The more tools there are, the better one of them matches by chance.
+
+
+def as_tools(source: Any) -> list[Tool]:
+    """From anything that `read_tools` takes. What it has given is not read, and noted on, again."""
+    read = isinstance(source, list | tuple) and all(isinstance(each, Tool) for each in source)
+    distinct = read and len({tool.domain for tool in source}) == len(source)
+    tools = list(source) if distinct else read_tools(source)
+    if len(tools) > MAX_TOOLS:
+        raise too_large("The list", len(tools), MAX_TOOLS, "tools")
+    return tools
+
+
+def initialize_tools(model: Any, tools: Sequence[Tool]) -> None:
+    """There is a tool for each of the model's domains, in their order."""
+    head, matcher = model.backbone.head, model.backbone.tools
+    found, frequencies = describe(tools, EagerRuntime(model.new_graph()))
+    matcher.importance.assign(importance([*RESERVED, *model.tokenizer.pieces], frequencies, len(tools)))
+    matcher.shared.assign(shared_vector(found.vectors))
+    matcher.terms.assign(found.terms)
+    matcher.term_weights.assign(found.weights)
+    head.attention.vectors.assign(vectors := np.asarray(matcher.centred(found.vectors)))
+    head.centres.assign(vectors)
+    head.assume_bonus()
+    model.threshold = float(expit(_THRESHOLD_SLOPE * np.log(len(tools))))

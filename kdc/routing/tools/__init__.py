@@ -1,0 +1,1 @@
+"""What only a router of tools needs: their names, their descriptions, and choosing among them."""
