@@ -7,6 +7,7 @@ It needs the word vectors in Hugging Face's cache, and the `benchmarks` extra fo
 
 import json
 import os
+import random
 import re
 import resource
 import tempfile
@@ -24,9 +25,11 @@ import numpy as np
 import kdc
 from benchmarks import trimming_cases as cases
 from benchmarks.common import arguments, command, table
+from kdc.hub import ENGLISH
 from kdc.prompts import read_prompt
 from kdc.trimming import download, estimate_tokens
 from kdc.trimming.tokens import Counter as TokenCounter
+from kdc.trimming.vectors import word_vectors
 
 EMBEDDED = {}
 
@@ -183,15 +186,23 @@ def long_chat(data, count):
     return [cases.said(("user", "assistant")[n % 2], f"{other.words(199)} m{n}") for n in range(count)]
 
 
+def varied_chat(_, count):
+    """The slowest case, in which nearly every word of the vocabulary occurs."""
+    vocabulary, choices = list(filter(str.isalpha, word_vectors(ENGLISH).rows)), random.Random(0).choices
+    return [
+        cases.said(("user", "assistant")[n % 2], " ".join(choices(vocabulary, k=200))) for n in range(count)
+    ]
+
+
 def seconds(run, *inputs):
     start = time.perf_counter()
     run(*inputs)
     return time.perf_counter() - start
 
 
-def turns(data, count):
+def turns(data, count, chat=long_chat):
     """Seconds to load the vectors, for a first trim and for each next one, and the megabytes gained."""
-    messages = long_chat(data, count + 21)
+    messages = chat(data, count + 21)
     loading = seconds(kdc.select, ["a", "b"], 1)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     first, *later = (seconds(kdc.trim, messages[:end], 8_000) for end in range(count + 1, count + 22, 2))
@@ -221,6 +232,9 @@ def speed(data):
         "BM25 in Python scores them": seconds(bm25, texts),
         "A first `trim`": first,
         "The next turn's `trim`": later,
+        "The same, with words drawn evenly from the whole vocabulary": afresh(
+            turns, data, 1_000, varied_chat
+        )[2],
         "Loading the word vectors, once": loading,
         "`kdc trim` on 21 messages, from start to exit": starting,
     }

@@ -16,7 +16,7 @@ _SPELLINGS = {
     "assistant": ("assistant", "ai", "model"),
     "tool": ("tool", "function"),
 }
-_ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
+ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
 _ITEM_ROLES = {"result": "tool", "state": "system"}
 # The keys that are read, and those that are known to hold no call or result.
 _KNOWN_KEYS = {
@@ -47,7 +47,7 @@ def entry(item: Any) -> Entry:
     if isinstance(item, str):
         return Entry("user", item)
     if isinstance(item, Message):
-        return Entry(_ROLES.get(item.role or "", "user"), item.text, item.speaker)
+        return Entry(ROLES.get(item.role or "", "user"), item.text, item.speaker)
     if type(item) is dict and len(item) == 2 and item.get("role") in ("system", "assistant", "user"):
         text = item.get("content")
         if type(text) is str and not _TOOL_TAG.match(text):  # As most are.
@@ -61,7 +61,7 @@ def entry(item: Any) -> Entry:
         raise KdcError(
             f'has no `role`; write it as {{"role": "user", "content": "hi"}}: {reprlib.repr(item)}'
         )
-    role, speaker = _ROLES.get(spelling or "user"), parts.first(fields, ("name", "speaker"))
+    role, speaker = ROLES.get(spelling or "user"), parts.first(fields, ("name", "speaker"))
     unknown = _unknown_key(fields) if role else f"the role {str(spelling)[:40]!r}"
     return _assembled(role or "user", speaker and str(speaker), list(_parts(spelling, fields)), unknown)
 
@@ -91,9 +91,9 @@ def message_fields(item: Any) -> Mapping[str, Any]:
 def spelled_role(fields: Mapping[str, Any]) -> str | None:
     """LangChain has the role in `type`."""
     if (role := fields.get("role")) is not None:
-        return str(role).lower()
+        return str(role).strip().lower()
     name = str(fields.get("type")).removesuffix("MessageChunk").lower()
-    return name if name in _ROLES else None
+    return name if name in ROLES else None
 
 
 def _parts(role: str | None, fields: Mapping[str, Any]) -> Iterator[Part]:

@@ -110,7 +110,11 @@ def call_id(found: Part) -> Any:
 
 
 def call_name(found: Part) -> str:
-    return str(first(found.fields, ("name", "toolName")) or found.type.removesuffix("_call"))
+    """A tool that the provider defines is named by its type."""
+    name = first(found.fields, ("name", "toolName"))
+    if not name and found.type.lower().startswith(("tool_call", "tool_use", "tool-", "tooluse", "function")):
+        raise KdcError("has a tool call without a `name`; add it")
+    return str(name or found.type.removesuffix("_call"))
 
 
 def call_arguments(found: Part) -> str:

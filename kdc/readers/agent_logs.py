@@ -7,6 +7,7 @@ from pathlib import Path
 from kdc.errors import KdcError
 from kdc.limits import MAX_TEXT
 from kdc.prompts import Prompt, read_prompt
+from kdc.prompts.entries import ROLES, message_fields, spelled_role
 from kdc.readers.rows import fault, note, reading
 from kdc.readers.tool_definitions import parse_tools
 from kdc.records import Conversation, Utterance
@@ -23,6 +24,7 @@ def utterances(path: Path, conversations: Iterable[Conversation], labelled: bool
             raise not_utterances(path)
         with reading(path, f"conversation {number}", "an agent's log"):
             prompt = read_prompt(conversation)
+            _check_roles(prompt)
             turns = list(_turns(prompt, conversation.id or f"{path}:{number}"))
         has_tools = has_tools or bool(prompt.tools) or any(entry.calls for entry in prompt.entries)
         kept = [turn for turn in turns if turn.label is not None or not labelled]
@@ -38,6 +40,16 @@ def utterances(path: Path, conversations: Iterable[Conversation], labelled: bool
 
 def not_utterances(path: Path) -> KdcError:
     return fault(path, None, "holds conversations, and a router reads utterances")
+
+
+def _check_roles(prompt: Prompt) -> None:
+    """A message of an unknown role would pass for a user's."""
+    for index, item in enumerate(prompt.items):
+        if prompt.entries[index].unknown and (role := spelled_role(message_fields(item))) not in (
+            None,
+            *ROLES,
+        ):
+            raise KdcError(f"message {index} has the role {role!r:.40}; give system, user, assistant or tool")
 
 
 def _turns(prompt: Prompt, group: str) -> Iterator[Utterance]:

@@ -14,7 +14,7 @@ from kdc.readers import text
 from kdc.readers.rows import Row, numbered
 
 _STRING_OR_NAN = re.compile(r'"(?:[^"\\]|\\.)*+"?|NaN')
-_LONG_INTEGER = re.compile(r'[0-9](?<![0-9".][0-9])[0-9]{18}')
+_DIGITS, _LONG_NUMBER = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19  # Faster than a pattern.
 _HEX_ESCAPE = re.compile(r"\\\\|\\x([01][0-9A-F])")  # An escaped backslash is passed over.
 
 
@@ -24,7 +24,7 @@ def loads(content: str) -> Any:
         value = orjson.loads(content)
     except orjson.JSONDecodeError:
         value = orjson.loads(content := _STRING_OR_NAN.sub(_as_standard, content))
-    if not _LONG_INTEGER.search(content) or is_too_deep(content, value):
+    if _LONG_NUMBER not in content.encode().translate(_DIGITS) or is_too_deep(content, value):
         return value
     return json.loads(content)  # orjson makes a float of an integer of over 64 bits.
 

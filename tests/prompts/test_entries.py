@@ -111,6 +111,7 @@ def test_a_request_has_its_tools():
     [
         (None, "Give a list of messages"),
         ({"contents": []}, "under `messages` or `input`"),
+        ([{"type": "function_call", "call_id": "c"}], "message 0 has a tool call without a `name`"),
         (["a", 7], "message 1 must be a dict"),
         ([{"content": "a"}], "message 0 has no `role`"),
         ([{"role": "assistant", "tool_calls": 7}], "message 0 is not laid out"),

@@ -101,6 +101,13 @@ def test_conversations_without_tools_cannot_train_a_router(messages):
         read_utterances([{"messages": messages}], labelled=True)
 
 
-def test_a_bad_tool_is_named_with_its_conversation():
-    with pytest.raises(KdcError, match=r"conversation 1: .*has no name"):
-        read_utterances([{"messages": log(chat_step), "tools": [{"description": "Rain"}]}])
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"tools": [{"description": "Rain"}]}, "has no name"),
+        ({"messages": [said("user", "a"), said("observation", "b")]}, "message 1 has the role 'observation'"),
+    ],
+)
+def test_a_fault_is_named_with_its_conversation(changes, cause):
+    with pytest.raises(KdcError, match=f"conversation 1: .*{cause}"):
+        read_utterances([{"messages": log(chat_step), "tools": TOOLS} | changes])
