@@ -4,12 +4,14 @@ import re
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from common import arguments, command, once, table
 from peers import logistic_scores
 from scipy import sparse
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import kdc
 from kdc.evaluation.routing import retrieval_metrics
@@ -21,11 +23,12 @@ CATALOGUES = ("metatool", "bfcl-live", "bfcl-multiturn", "seal-tools")
 
 
 def bm25(documents, queries, k1=1.2, b=0.75):
-    """On five-letter stems."""
+    """On five-letter stems, without stop words."""
     stems = {}
 
     def counts(text):
-        return Counter(stems.setdefault(word[:5], len(stems)) for word in re.findall(r"\w+", text.lower()))
+        words = (word for word in re.findall(r"\w+", text.lower()) if word not in ENGLISH_STOP_WORDS)
+        return Counter(stems.setdefault(word[:5], len(stems)) for word in words)
 
     def matrix(counted):
         cells = [(row, stem, count) for row, own in enumerate(counted) for stem, count in own.items()]
@@ -37,26 +40,30 @@ def bm25(documents, queries, k1=1.2, b=0.75):
     idf = np.log(1 + (len(lengths) - having + 0.5) / (having + 0.5))
     damping = k1 * (1 - b + b * lengths / lengths.mean())[documents.row]
     documents.data = idf[documents.col] * documents.data * (k1 + 1) / (documents.data + damping)
-    return (queries @ documents.T).toarray()
+    return (queries.sign() @ documents.T).toarray()
 
 
 def figures(rows, scores, domains):
     return retrieval_metrics(rows, np.array(domains)[np.argsort(-scores, 1, kind="stable")[:, :5]].tolist())
 
 
+def document(tool):
+    return whole_text(replace(tool, description=f": {tool.description}"))
+
+
 def peers(tools, rows, encode):
-    documents, queries = list(map(whole_text, tools)), [row.text for row in rows]
+    documents, queries = list(map(document, tools)), [row.text for row in rows]
     scores = {"BM25": bm25(documents, queries), "MiniLM": encode(queries) @ encode(documents).T}
     scores["Fusion"] = sum(1 / (61 + np.argsort(np.argsort(-each, 1), 1)) for each in scores.values())
     return {name: figures(rows, each, [tool.domain for tool in tools]) for name, each in scores.items()}
 
 
-def rankings(router, rows):
-    return [[each.domain for each in route.ranked] for route in router.route_all(rows)]
+def scored(rows, routes):
+    return retrieval_metrics(rows, ([each.domain for each in route.ranked] for route in routes))
 
 
-def rejected(router, rows):
-    return 100 * np.mean([route.domain is None for route in router.route_all(rows, top=1)])
+def rejected(routes):
+    return 100 * np.mean([route.domain is None for route in routes])
 
 
 def from_descriptions(folder, rows):
@@ -66,10 +73,10 @@ def from_descriptions(folder, rows):
             "train", "domains", folder / "tools.json.gz", "-o", path := Path(scratch, "m.keras")
         )
         router = kdc.load(path)
-    found = retrieval_metrics(rows, rankings(router, rows)) | {"seconds": seconds}
+    routes = list(router.route_all(rows))
+    found = scored(rows, routes) | {"seconds": seconds, "rejected": rejected(routes)}
     if (unrelated := folder / "no-tool.jsonl.gz").exists():
-        found["rejected"] = rejected(router, rows)
-        found["no-tool rejected"] = rejected(router, kdc.read_utterances(unrelated))
+        found["no-tool rejected"] = rejected(router.route_all(kdc.read_utterances(unrelated)))
     start = time.perf_counter()
     router.add([kdc.Tool("water_plants", "Water the plants in the garden.")])
     return found | {"add": time.perf_counter() - start}
@@ -80,15 +87,18 @@ def with_usage(tools, usage, dev, rows, encode):
     unused = {tool.domain for tool in tools[1::2]}
     others = [row for row in rows if unused.issuperset(row.labels)]
     router = kdc.DomainClassifier.from_tools(tools)
-    found = {"Unused half, before": retrieval_metrics(others, rankings(router, others))}
+    found = {"Unused half, before": scored(others, router.route_all(others))}
     half = [row for row in usage if unused.isdisjoint(row.labels)]
-    for name, taught, scored in (("Unused half, after", half, others), ("kdc", usage, rows)):
+    for name, taught, asked in (("Unused half, after", half, others), ("kdc", usage, rows)):
         model = kdc.DomainClassifier.from_examples(taught, tools=tools)
         model.fit(taught, verbose=0)
-        found[name] = retrieval_metrics(scored, rankings(model, scored))
-    found["kdc, by add"] = retrieval_metrics(rows, rankings(router.add(usage), rows))
-    domains = sorted({row.label for row in usage})
-    _, scores = logistic_scores(usage, [dev, rows], domains, encode)
+        found[name] = scored(asked, model.route_all(asked))
+    found["kdc, by add"] = scored(rows, router.add(usage).route_all(rows))
+    domains, described = (
+        sorted(tool.domain for tool in tools),
+        [kdc.Utterance(document(tool), tool.domain) for tool in tools],
+    )
+    _, scores = logistic_scores(usage + described, [dev, rows], domains, encode)
     return found | {"MiniLM and logistic regression": figures(rows, scores, domains)}
 
 

@@ -1,4 +1,4 @@
-"""`kdc demo`: the whole round on three small made-up corpora, with no network."""
+"""`kdc demo`: the whole round on small made-up corpora, with no network."""
 
 import tempfile
 from pathlib import Path
@@ -9,12 +9,15 @@ import typer
 import kdc
 from kdc.cli import console, writing
 from kdc.cli.quiet import start_training
-from kdc.datasets.demo import demo_chats, demo_conversations, demo_utterances
+from kdc.datasets.demo import demo_chats, demo_conversations, demo_tools, demo_utterances
+from kdc.errors import KdcError
 from kdc.files import check_output
+from kdc.hub import ENGLISH, encoder_file
 from kdc.serving.versions import check_directory
 from kdc.workflows.train import fit
 
 _REQUEST = "will it rain today"
+_TOOL_TURNS = (("will it rain in Oslo?", 1), ("and in Paris?", 1), ("order a pizza, then dim the lamps", 2))
 _USERS = (("sky_a", "pizza", "alarm"), ("sky_b", "lights"))
 _TALK = (
     "help me plan my trip",
@@ -32,7 +35,7 @@ def demo(
         Path | None, typer.Option("--output", "-o", help="A folder to keep the models in.")
     ] = None,
 ) -> None:
-    """Train, evaluate, export and use a router, a dialogue model and a reply linker."""
+    """Choose tools, and train, evaluate, export and use a router, a dialogue model and a reply linker."""
     if output:
         output = check_output(output, folder=True)
         check_directory(output / "router", "DomainClassifier")
@@ -40,9 +43,25 @@ def demo(
             writing.model(output / f"{name}.keras")
     start_training()
     with tempfile.TemporaryDirectory() as scratch:
+        _choose_tools()
         _route(output or Path(scratch))
         _talk(output or Path(scratch))
         _link(output or Path(scratch))
+
+
+def _choose_tools() -> None:
+    try:
+        encoder = encoder_file(ENGLISH, "model.safetensors", download=False).parent
+    except KdcError:
+        _heading("A router from tools' descriptions is left out, as its encoder has not been downloaded")
+        console.stdout.print("`kdc train domains tools.json -o router.keras` fetches it.")
+        return
+    _heading(f"A router from the descriptions of {len(tools := demo_tools())} tools, with no training")
+    model, messages = kdc.DomainClassifier.from_tools(tools, pretrained=str(encoder)), []
+    for text, top in _TOOL_TURNS:
+        messages.append({"role": "user", "content": text})
+        chosen = ", ".join(tool.name for tool in model.select_tools(messages, tools, top))
+        console.stdout.print(f"  the top {top} for {text!r}: {chosen}")
 
 
 def _route(folder: Path) -> None:

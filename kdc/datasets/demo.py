@@ -1,9 +1,9 @@
-"""Three small made-up corpora, filled in from templates. Every call gives the same records."""
+"""Small made-up corpora, filled in from templates. Every call gives the same records."""
 
 import random
 from datetime import datetime, timedelta
 
-from kdc.records import Conversation, Message, Utterance
+from kdc.records import Conversation, Message, Tool, Utterance
 
 _SLOTS = {
     "city": "Oslo|Lima|Cairo|Paris|Tokyo|Dublin|Madrid|Nairobi|Seoul|Boston",
@@ -39,6 +39,16 @@ _REQUESTS = {
     ("bank",): "what is my {account} balance|move {hour} dollars to my {account} account|freeze my card"
     "|how much did I spend in {city}|pay my bill {day}|list my recent payments",
 }
+_TOOLS = {
+    "get_forecast": "Get the weather forecast for a city.",
+    "book_taxi": "Book a ride from one address to another.",
+    "play_music": "Play a song, an album or a playlist.",
+    "order_food": "Have a meal delivered from a restaurant.",
+    "set_alarm": "Set an alarm or a timer.",
+    "set_lights": "Switch a room's lights on or off, or change their brightness.",
+    "read_news": "Read the latest headlines on a subject.",
+    "get_balance": "Get the balance of a bank account.",
+}
 _OPENINGS = ("", "", "", "", "please ", "hey ", "ok ", "um ")
 
 # For each detail: how the assistant asks for it, how the user gives it, and how either recalls it.
@@ -72,6 +82,10 @@ _NICKS = (
     "ibis",
     "koi",
 )
+
+
+def demo_tools() -> list[Tool]:
+    return [Tool(name, description) for name, description in _TOOLS.items()]
 
 
 def demo_utterances() -> list[Utterance]:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from kdc import readers
 from kdc.errors import KdcError
-from kdc.readers import ColumnNames, Source
+from kdc.readers import ColumnNames, Source, examples
 from kdc.records import Conversation, Utterance
 
 _TFDS = "tfds:"
@@ -30,6 +30,13 @@ def iter_utterances(
     return readers.iter_utterances(
         _loaded(source, "load_utterances"), labelled=labelled, columns=columns, encoding=encoding
     )
+
+
+def read_examples(
+    source: Source, *, columns: ColumnNames = None, encoding: str | None = None
+) -> list[examples.Example]:
+    """Read training data, and keep each row's file and line."""
+    return examples.read_examples(_loaded(source, "load_utterances"), columns=columns, encoding=encoding)
 
 
 def read_conversations(

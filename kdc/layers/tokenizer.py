@@ -65,8 +65,13 @@ class Tokenizer(keras.layers.Layer):
         self._set_pieces(learn_pieces(count_words(zip(texts, count()), self.fold), size))
 
     @property
+    def spellings(self) -> list[str]:
+        """Of each id."""
+        return self._joined.split("\n")
+
+    @property
     def pieces(self) -> list[str]:
-        return self._joined.split("\n")[len(RESERVED) :]
+        return self.spellings[len(RESERVED) :]
 
     @property
     def resources(self) -> list[Any]:

@@ -95,7 +95,7 @@ class RouterBackbone(Backbone):
             return {}
         own = [head.attention.vectors, head.popularity, head.clusters, head.factors, head.centres]
         own += [self.parts.small_talk] if self.parts else []
-        own += [self.tools.terms, self.tools.term_weights] if self.tools else []
+        own += self.tools.domain_weights() if self.tools else []
         return {weight.name: weight for weight in own} | (
             {"prototypes": self.prototypes.vectors} if self.prototypes else {}
         )

@@ -21,6 +21,7 @@ from kdc.routing.calibration import (
     fit_threshold,
 )
 from kdc.routing.parts import SMALL_TALK
+from kdc.routing.tools.usage import learn_words
 from kdc.training.blocks import has_strings
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,9 @@ class Finalizer:
 
     def __call__(self) -> None:
         model = self.model
-        if model.backbone.prototypes:
+        if model.backbone.tools:
+            self._store_words()
+        elif model.backbone.prototypes:
             self._store_prototypes()
         elif model.examples:
             self._store_centres(
@@ -98,6 +101,19 @@ class Finalizer:
         if (~data.outside).sum() >= _DEV_ROWS:
             return fit_threshold(data, _DEV_COST, None, default, most=default)
         return default
+
+    def _store_words(self) -> None:
+        model, tools = self.model, self.model.backbone.tools
+        examples = (
+            (ids, label)
+            for x, _ in model.inference.preprocess(self.train, False).as_numpy_iterator()
+            for ids, labels in zip(x["token_ids"][x["text"]], x["labels"], strict=True)
+            for label in labels[labels >= 0].tolist()
+        )
+        terms, weights = tools.usage_terms.numpy(), tools.usage_weights.numpy()
+        learn_words(terms, weights, examples, model.tokenizer.spellings)
+        tools.usage_terms.assign(terms)
+        tools.usage_weights.assign(weights)
 
     def _store_prototypes(self) -> None:
         model, prototypes = self.model, self.model.backbone.prototypes

@@ -133,7 +133,7 @@ def train(
         sampled = len(rows) > (getattr(model.settings, "epoch_rows", None) or len(rows))
         whole = {"rows": fingerprint(rows)} if sampled else {}
         resume = Resume(output.with_name(f".{output.name}.resume"), True, vectors=vectors, **whole)
-        if rows or not settings.get("tools"):
+        if fitted := bool(rows) or not settings.get("tools"):
             fit(model, rows, held, [*callbacks, resume])
         if false_acceptance is not None:
             model.calibrate(held, false_acceptance=false_acceptance)
@@ -142,7 +142,8 @@ def train(
         if is_chief(model.distribute_strategy):
             model.save(output)
             log.info(f"Saved {output}")
-        resume.discard()
+        if fitted:
+            resume.discard()
     return model
 
 

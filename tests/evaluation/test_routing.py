@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kdc.answers import Route
+from kdc.answers import Route, Scored
 from kdc.errors import KdcError
 from kdc.evaluation.routing import auroc, routing_figures
 from kdc.records import Utterance
@@ -85,3 +85,14 @@ def test_figures_are_finite_and_ignore_the_order_of_rows(cases):
 def test_auroc_is_the_share_of_pairs_in_the_right_order(positive, negative):
     pairs = [(p > n) + (p == n) / 2 for p in positive for n in negative]
     assert auroc(np.array(positive), np.array(negative)) == pytest.approx(np.mean(pairs))
+
+
+def test_rows_with_several_labels_get_recall_and_ndcg():
+    rows = [Utterance("x", labels=labels) for labels in (["a", "c"], ["f", "b"], [])]
+    ranked = tuple(Scored(name, 0.1) for name in "abcdef")
+    metrics = routing_figures(
+        rows, [Route(name, 0.1, 1.0, ranked, {}) for name in ("a", "b", None)], [1, 2, 0]
+    )
+    ideal = 1 + 0.63093  # The gains of places 1 and 2. That of place 3 is a half.
+    assert (metrics["recall5"], metrics["overall"]) == (75, 100)
+    assert metrics["ndcg5"] == pytest.approx(50 * (1.5 + 0.63093) / ideal, abs=1e-3)

@@ -59,14 +59,15 @@ class Domains:
         arrays, both = self.arrays, [kept, gone]
         self.owners[self.owners == gone] = kept
         self.add_vectors([kept], arrays["vectors"][[gone]])
-        joins = {"popularity": np.max, "small_talk": np.min, "factors": np.mean}
+        joins: dict[str, Any] = {"popularity": np.max, "small_talk": np.min, "factors": np.mean}
         for name in joins.keys() & arrays.keys():
             arrays[name][kept] = joins[name](arrays[name][both], 0)
         if "prototypes" in arrays:
             arrays["prototypes"][kept] = most_distinct(*arrays["prototypes"][both])
-        if "terms" in arrays:
-            joined = strongest(arrays["terms"][both].ravel(), arrays["term_weights"][both].ravel())
-            arrays["terms"][kept], arrays["term_weights"][kept] = joined
+        for terms, weights in (("terms", "term_weights"), ("usage_terms", "usage_weights")):
+            if terms in arrays:
+                joined = strongest(arrays[terms][both].ravel(), arrays[weights][both].ravel())
+                arrays[terms][kept], arrays[weights][kept] = joined
         self.drop([gone])
 
     def build(self, pieces: Sequence[str] = (), signs: str = "") -> Any:

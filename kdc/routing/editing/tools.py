@@ -8,6 +8,7 @@ import numpy as np
 from kdc.records import Tool, Utterance
 from kdc.routing.editing.domains import Domains
 from kdc.routing.tools.descriptions import describe, encode, unit
+from kdc.routing.tools.usage import learn_words
 from kdc.serving.graph import EagerRuntime
 
 _OWN_WEIGHT = 1.0  # In examples, that of a tool's vector so far in the one that they give it.
@@ -33,5 +34,8 @@ def add_to_tools(
         sums = _OWN_WEIGHT * arrays["vectors"][used]
         np.add.at(sums, labels, encode([row.text for row in rows], runtime) - matcher.shared.numpy())
         domains.extra_vectors[first:] = unit(sums)
+        token_ids = runtime["tokenize"]([row.text for row in rows])["token_ids"]
+        examples = zip(token_ids, used[labels].tolist(), strict=True)
+        learn_words(arrays["usage_terms"], arrays["usage_weights"], examples, grown.tokenizer.spellings)
     domains.write(grown.backbone)
     return grown

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from kdc.layers.tokenizer import RESERVED
 from kdc.limits import MAX_TOOLS, too_large
 from kdc.readers.tools import read_tools
 from kdc.records import Tool
@@ -30,7 +29,7 @@ def initialize_tools(model: Any, tools: Sequence[Tool]) -> None:
     """There is a tool for each of the model's domains, in their order."""
     head, matcher = model.backbone.head, model.backbone.tools
     found, frequencies = describe(tools, EagerRuntime(model.new_graph()))
-    matcher.importance.assign(importance([*RESERVED, *model.tokenizer.pieces], frequencies, len(tools)))
+    matcher.importance.assign(importance(model.tokenizer.spellings, frequencies, len(tools)))
     matcher.shared.assign(shared_vector(found.vectors))
     matcher.terms.assign(found.terms)
     matcher.term_weights.assign(found.weights)

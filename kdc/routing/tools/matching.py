@@ -4,14 +4,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from kdc.layers.context_attention import NEVER
 from kdc.routing.heads import Outputs, by_domain
 from kdc.routing.settings import RouterSettings
 from kdc.routing.tools.descriptions import TERMS
 from kdc.training.blocks import Block
 
 _LENGTH_POWER = 0.35  # At 0.5, a long text's word match would vary as much as a short one's.
-_MOST_CARRIED, _SPECIFIC = 0.85, 2.8  # A turn's greatest need of earlier ones, and the size that halves it.
-_FADING, _USED = 1, 0.0
+_MOST_LEANING, _SPECIFIC = 0.9, 3.0  # A turn's greatest need of earlier ones, and the size that halves it.
+_MOST_CARRIED = 6.0  # Of an earlier turn's match, so that a request which matches well wins on its own.
+_FADING, _LEAST_SHARE = 8, 0.35  # Of the word match of a tool that has been used.
 _SYNONYMS, _COMMON_PIECES = 32, 50_000  # For each piece, and how many they are sought among.
 
 
@@ -20,9 +22,9 @@ class ToolMatcher(Block):
 
         match(text) = vector match + sharpness · word_match · Σ importance(piece) · weight(piece) / size^0.35
         own = (match(request) + the best match of one of its clauses) / 2
-        match(row) = max(own, a mean of own and the earlier turns' matches)
+        match(row) = own + share · max(the best match of an earlier turn − own, 0)
 
-    `size` is the sum of a text's squared importances, and the less it is, the more earlier turns count.
+    `size` is the sum of a text's squared importances, and the less it is, the greater the share.
     No tool's match depends on the other tools, so an edit changes none but its own.
     """
 
@@ -32,9 +34,14 @@ class ToolMatcher(Block):
         fixed = {"initializer": "zeros", "trainable": False, "autocast": False}
         self.terms = self.add_weight((domains, TERMS), dtype="int32", name="terms", **fixed)
         self.term_weights = self.add_weight((domains, TERMS), dtype="float16", name="term_weights", **fixed)
+        self.usage_terms = self.add_weight((domains, TERMS), dtype="int32", name="usage_terms", **fixed)
+        self.usage_weights = self.add_weight((domains, TERMS), dtype="float16", name="usage_weights", **fixed)
         # Found from the first catalogue, and kept through every edit.
         self.importance = self.add_weight((pieces,), "ones", trainable=False, name="importance")
         self.shared = self.add_weight((width,), name="shared", **fixed)
+
+    def domain_weights(self) -> list[Any]:
+        return [self.terms, self.term_weights, self.usage_terms, self.usage_weights]
 
     def centred(self, vectors: tf.Tensor) -> tf.Tensor:
         """A description's dense vector as a domain's."""
@@ -61,7 +68,11 @@ class ToolMatcher(Block):
             # The further its use has moved a tool's vector from its description's, the less the words count.
             kept = tf.stop_gradient(tf.reduce_sum(head.attention.vectors * head.centres, 1))
             words = self._word_match(query, inputs["pieces"], self.terms.value, self.term_weights.value)
-            match = head.match(texts) + words * tf.nn.relu(kept) ** _FADING + _USED * (1 - kept)
+            if not training:  # Where a request would find its own words.
+                words += self._word_match(
+                    query, inputs["pieces"], self.usage_terms.value, self.usage_weights.value
+                )
+            match = head.match(texts) + words * tf.maximum(tf.nn.relu(kept) ** _FADING, _LEAST_SHARE)
         else:
             words = self._word_match(query, inputs["pieces"], tools["terms"], tools["weights"])
             match = head.match(texts, self.centred(tools["vectors"])) + words
@@ -76,9 +87,7 @@ class ToolMatcher(Block):
             parts = tf.gather(match, tf.gather_nd(inputs["parts"], cells))
             best = tf.math.unsorted_segment_max(parts, cells[:, 0], tf.shape(own)[0])
             own = (own + tf.where(tf.reduce_any(inputs["parts"] >= 0, 1, keepdims=True), best, own)) / 2
-        weights = _turn_weights(sizes, inputs["text"], inputs["history"])
-        earlier = tf.matmul(by_domain(inputs["history"], tf.size(sizes), weights), match)
-        return tf.maximum(own, own * (1 - tf.reduce_sum(weights, 1, keepdims=True)) + earlier), weights
+        return _with_history(own, match, sizes, inputs["text"], inputs["history"])
 
     def _word_match(
         self, query: tf.Tensor, pieces: tf.Tensor, terms: tf.Tensor, weights: tf.Tensor
@@ -92,12 +101,19 @@ class ToolMatcher(Block):
         return tf.matmul(query, table)
 
 
-def _turn_weights(sizes: tf.Tensor, text: tf.Tensor, history: tf.Tensor) -> tf.Tensor:
-    """Each turn, from the request back, passes a share of its weight on to the one before it."""
-    later = tf.concat([text[:, None], tf.maximum(history, 0)], 1)[:, :-1]
-    passed = _MOST_CARRIED / (1 + (tf.gather(sizes, later) / _SPECIFIC) ** 3)
-    reaching = tf.math.cumprod(tf.where(history >= 0, passed, 0.0), 1)
-    return reaching - tf.pad(reaching, [[0, 0], [0, 1]])[:, 1:]
+def _with_history(
+    own: tf.Tensor, match: tf.Tensor, sizes: tf.Tensor, text: tf.Tensor, history: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The less a turn says, the more it leans on those before it. Also returns the weight of each turn."""
+    leaning, turns = _MOST_LEANING / (1 + (sizes / _SPECIFIC) ** 3), tf.maximum(history, 0)
+    share = tf.gather(leaning, text)[:, None] * tf.cast(
+        tf.reduce_any(history >= 0, 1, keepdims=True), tf.float32
+    )
+    reach = tf.math.cumprod(tf.gather(leaning, turns), 1, exclusive=True)[..., None]
+    earlier = _MOST_CARRIED * tf.tanh(tf.gather(match, turns) / _MOST_CARRIED)
+    earlier = tf.where((history >= 0)[..., None], tf.minimum(earlier, reach * earlier), NEVER)
+    best = tf.maximum(tf.reduce_max(earlier, 1), own)
+    return own + share * (best - own), share * tf.nn.softmax(tf.reduce_max(earlier, 2))
 
 
 def find_synonyms(word_vectors: tf.Tensor, pieces: tf.Tensor) -> Outputs:
