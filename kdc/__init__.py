@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from kdc.datasets.sources import iter_conversations as iter_conversations
     from kdc.datasets.sources import iter_utterances as iter_utterances
     from kdc.datasets.sources import read_conversations as read_conversations
+    from kdc.datasets.sources import read_examples as read_examples
     from kdc.datasets.sources import read_utterances as read_utterances
     from kdc.dialogue.model import DialogueModel as DialogueModel
     from kdc.errors import KdcError as KdcError
+    from kdc.inspection.explaining import Explainer as Explainer
+    from kdc.inspection.traffic import review as review
     from kdc.linking.model import ReplyLinker as ReplyLinker
     from kdc.loading import load as load
     from kdc.readers import iter_messages as iter_messages
@@ -35,6 +38,7 @@ _HOMES = {
     "Conversation": "records",
     "DialogueModel": "dialogue.model",
     "DomainClassifier": "routing.model",
+    "Explainer": "inspection.explaining",
     "KdcError": "errors",
     "Message": "records",
     "ReplyLinker": "linking.model",
@@ -48,9 +52,11 @@ _HOMES = {
     "iter_utterances": "datasets.sources",
     "load": "loading",
     "read_conversations": "datasets.sources",
+    "read_examples": "datasets.sources",
     "read_tools": "readers.tools",
     "read_utterances": "datasets.sources",
     "resample_inclusion": "datasets.resampling",
+    "review": "inspection.traffic",
     "select": "trimming",
     "split": "splitting",
     "split_chats": "splitting",

@@ -20,6 +20,7 @@ from rich.text import Text
 from kdc.prompts.parts import as_text
 
 _PAGE = 200  # Rows in a table.
+_LONGEST = 200  # Characters of a text that is only quoted.
 # Control characters, those that break or reverse a line, and the undecodable bytes of a file's name.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -27,6 +28,10 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 def printable(text: str) -> str:
     """One line that sends no command to the terminal: an escape character is shown as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
 class _Console(Console):

@@ -11,6 +11,7 @@ from kdc import readers
 from kdc.cli.quiet import start_if_needed
 from kdc.datasets import sources
 from kdc.errors import KdcError
+from kdc.readers.examples import Example
 from kdc.readers.tools import holds_tools, offered_tools, read_tools
 from kdc.records import Conversation, Message, Tool, Utterance
 
@@ -26,6 +27,10 @@ Columns = Annotated[
         "header, its position, as in text=1. Repeatable.",
     ),
 ]
+TrainColumns = Annotated[
+    list[str] | None,
+    typer.Option("--train-column", metavar="FIELD=NAME", help="As --column, for the training data."),
+]
 Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The encoding of text that is not UTF-8, such as cp1252 or gb18030."),
@@ -36,6 +41,14 @@ def utterances(
     source: str, columns: Columns = None, encoding: Encoding = None, *, labelled: bool = False
 ) -> list[Utterance]:
     return sources.read_utterances(source, labelled=labelled, **_options(source, columns, encoding))
+
+
+def examples(source: str, columns: Columns = None, encoding: Encoding = None) -> list[Example]:
+    """Training data beside DATA, whose columns have their own option."""
+    try:
+        return sources.read_examples(source, **_options(source, columns, encoding))
+    except KdcError as error:
+        raise KdcError(str(error).replace("--column", "--train-column")) from error
 
 
 def tools_in(source: str, columns: Columns = None, encoding: Encoding = None) -> tuple[list[Tool], bool]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kdc.answers import Route
-from kdc.evaluation.routing import Outcomes, ranking_metrics
+from kdc.evaluation.routing import Outcomes, percent, ranking_metrics
 from kdc.records import OUT_OF_SCOPE, Conversation, Utterance
 
 LABEL = "label: "  # What the name of a label's slice starts with.
@@ -46,6 +46,24 @@ def metrics_by_slice(rows: Sequence[Utterance], outcomes: Outcomes) -> dict[str,
         name: {"rows": len(own), **ranking_metrics(outcomes.where(np.array(own)))}
         for name, own in slice_members(list(map(utterance_slices, rows)), range(len(rows))).items()
     }
+
+
+def metrics_by_domain(
+    rows: Sequence[Utterance], routes: Sequence[Route], outcomes: Outcomes
+) -> dict[str, dict[str, float]]:
+    """For each label and each domain that was sent a row: its own rows' metrics, and those of what it got.
+
+    `precision` is the percent of the rows `sent` to it that were its own. `oos` counts those out of scope.
+    """
+    slices = metrics_by_slice(rows, outcomes)
+    found = {name.removeprefix(LABEL): own for name, own in slices.items() if name.startswith(LABEL)}
+    destinations = [() if route.domain is None else (route.domain,) for route in routes]
+    for domain, members in slice_members(destinations, range(len(rows))).items():
+        sent = outcomes.where(np.array(members))
+        found.setdefault(domain, {"rows": 0}).update(
+            sent=len(members), precision=percent(sent.right), oos=int((~sent.in_scope).sum())
+        )
+    return found
 
 
 def confusions(

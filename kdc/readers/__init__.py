@@ -142,7 +142,7 @@ def _utterances(
     source: Source, tables: Iterable[_Table], columns: ColumnNames, labelled: bool
 ) -> Iterator[Utterance]:
     names = Columns(UTTERANCE, columns)
-    found = chain.from_iterable(utterances.from_rows(file, rows, names, labelled) for file, rows in tables)
+    found = (row for file, rows in tables for _, row in utterances.from_rows(file, rows, names, labelled))
     return _checked(_path(source), found, names, "utterances")
 
 

@@ -48,10 +48,14 @@ def numbered(items: Iterable[Any]) -> Iterator[Row]:
     return ((f"row {number}", item) for number, item in enumerate(items, 1))
 
 
+def located(file: object, place: Place) -> str:
+    """As in `train.csv, line 7`. Either may be None."""
+    parts = file, f"line {place}" if isinstance(place, int) else place
+    return ", ".join(str(part) for part in parts if part is not None)
+
+
 def fault(path: Path, place: Place, problem: object) -> DataError:
-    if isinstance(place, str):
-        return DataError(f"{path}, {place}", str(problem))
-    return DataError(path, str(problem), place)
+    return DataError(located(path, place), str(problem))
 
 
 @contextmanager

@@ -10,18 +10,19 @@ from kdc.errors import KdcError
 from kdc.readers import agent_logs, conversations, openai, text
 from kdc.readers.cells import items, scalar
 from kdc.readers.columns import MESSAGE, Columns
-from kdc.readers.rows import Cells, Row, fault, is_whole, note
+from kdc.readers.rows import Cells, Place, Row, fault, is_whole, note
 from kdc.records import Utterance
 
 _WHOLE = re.compile(r"\s*(0|-?[1-9][0-9]*)\.0*\s*")
 
 
-def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool) -> Iterator[Utterance]:
+def from_rows(
+    path: Path, rows: Iterable[Row], columns: Columns, labelled: bool
+) -> Iterator[tuple[Place, Utterance]]:
     head, rows = text.head(rows, 1)
     if any(_is_log(row, columns) for _, row in head):
-        yield from agent_logs.utterances(
-            path, conversations.from_rows(path, rows, Columns(MESSAGE)), labelled
-        )
+        turns = agent_logs.utterances(path, conversations.from_rows(path, rows, Columns(MESSAGE)), labelled)
+        yield from ((_conversation_of(turn, path), turn) for turn in turns)
         return
     empty = 0
     for place, row in rows:
@@ -36,8 +37,13 @@ def from_rows(path: Path, rows: Iterable[Row], columns: Columns, labelled: bool)
                 raise agent_logs.not_utterances(path) from None
             raise fault(path, place, error) from None
         empty += not utterance.text
-        yield utterance
+        yield place, utterance
     note(path, empty if labelled else 0, "rows with a label and no text, kept")
+
+
+def _conversation_of(turn: Utterance, path: Path) -> str:
+    """Its id or, where it has none, its number."""
+    return "conversation " + str(turn.group).removeprefix(f"{path}:")
 
 
 def _is_log(row: Any, columns: Columns) -> bool:

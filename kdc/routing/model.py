@@ -12,6 +12,8 @@ import tensorflow as tf
 
 from kdc.errors import KdcError
 from kdc.evaluation.routing import RANK_METRICS
+from kdc.inspection.explaining import Explainer, Explanation
+from kdc.readers import Source
 from kdc.records import Tool, Utterance
 from kdc.routing import losses
 from kdc.routing.backbone import RouterBackbone
@@ -294,6 +296,20 @@ class DomainClassifier(RouterPredictor, Task):
     def rename(self, old: str, new: str) -> Self:
         """A copy of this model in which a domain has a new name. If that is another's, the two are merged."""
         return rename_domain(self, old, new)
+
+    def explain(
+        self,
+        text: str,
+        examples: Source,
+        enabled: Sequence[str] = (),
+        history: Sequence[str] = (),
+        **options: Any,
+    ) -> Explanation:
+        """Route a request as `route` does, and say why. `kdc.Explainer` is faster for several.
+
+        `examples` is the training data, as a file or as rows, for a model stores no texts.
+        """
+        return Explainer(self, examples).explain(text, enabled, history, **options)
 
     def _knowing(self, tools: Sequence[Tool]) -> RouterPredictor:
         grown = self.__dict__.get("_grown", self)  # Untracked.

@@ -1,0 +1,45 @@
+"""A page on which a router's owner labels its traffic."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import orjson
+
+from kdc.inspection.traffic import Review
+from kdc.readers.rows import located
+from kdc.reports.page import render
+
+MAX_GROUPS = 200
+MAX_MEMBERS = 100  # Distinct requests of a group.
+MAX_LISTED = 1_000  # Suspects, and overlaps.
+
+
+def review_page(review: Review, domains: Sequence[str]) -> str:
+    """The review as HTML. The router's domains are offered as labels."""
+    groups = [(group, group.requests[:MAX_MEMBERS]) for group in review.groups[:MAX_GROUPS]]
+    shown = {each.row: (each, None) for each in review.to_label} | {
+        each.row: (each, number) for number, (_, members) in enumerate(groups) for each in members
+    }
+    enabled: dict[tuple[str, ...], int] = {}  # An agent offers the same long list with every request.
+    requests = [
+        {
+            "row": row,
+            "cluster": number,
+            "text": each.text,
+            "enabled": enabled.setdefault(each.enabled, len(enabled)),
+            "history": each.history,
+            "group": each.group,
+        }
+        for row, (each, number) in sorted(shown.items())
+    ]
+    data = {"requests": requests, "enabled": list(enabled), "domains": list(domains)}
+    return render(
+        "review.html",
+        {},
+        review=review,
+        groups=groups,
+        # A browser may give all local files one store, so the labels are kept under the requests' digest.
+        data=data | {"digest": blake2b(orjson.dumps(requests), digest_size=16).hexdigest()},
+        located=located,
+        max_listed=MAX_LISTED,
+    )
