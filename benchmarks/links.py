@@ -11,13 +11,13 @@ from common import arguments, command, once, splits, table
 import kdc
 from kdc.answers import Link
 from kdc.evaluation.threads import link_figures, selection_recall
+from kdc.hub import ENGLISH
 from kdc.linking.features.chat import Chat
 from kdc.linking.lookback import Lookback
 from kdc.linking.predictor import features_of
-from kdc.routing.initialization.pretrained import PretrainedEncoder
-from kdc.routing.settings import RouterSettings
+from kdc.routing.initialization.encoding import TextEncoder
 
-PARTS = ("rules", "labelled", "unlabelled", "paper", "mixed")
+PARTS = ("rules", "labelled", "unlabelled", "paper", "mixed", "molweni")
 FIGURES = ("link_f1", "vi", "one_to_one", "exact_f1", "kept")
 KEEP = 5
 
@@ -143,7 +143,7 @@ def mixed(folder, split, saved):
         model.fit(model.dataset(logs, shuffle=True), verbose=0)
         model.save(saved)
     model = kdc.load(saved)
-    encoder, draw, shares = PretrainedEncoder(RouterSettings.pretrained), random.Random(0), {}
+    encoder, draw, shares = TextEncoder.pretrained(ENGLISH), random.Random(0), {}
     for messages, owners in mix(dev if split == "dev" else test):
         vectors, _ = encoder.encode([message.text for message in messages])
         for where, last in {"cut": draw.randrange(KEEP, len(owners)), "whole": len(owners) - 1}.items():
@@ -156,6 +156,26 @@ def mixed(folder, split, saved):
                     share = 100 * np.mean(owners[list(kept)] == owners[last])
                     shares.setdefault(name, {}).setdefault(f"{where}, K = {keep}", []).append(share)
     return {name: {key: np.mean(values) for key, values in row.items()} for name, row in shares.items()}
+
+
+def molweni(path):
+    """The chats are overlapping stretches of a log, so most test messages stand in a training chat too."""
+    chats = kdc.read_conversations(path)
+    train, test = chats[:400], chats[400:]
+    seen = {message.text for chat in train for message in chat.messages}
+    model = kdc.ReplyLinker.from_examples(train)
+    model.fit(train, verbose=0)
+    replies = [
+        (message.text not in seen, link.index - 1 in message.parents, link.parent in message.parents)
+        for chat in test
+        for message, link in zip(chat.messages, model.link(chat), strict=True)
+        if link.index and message.parents
+    ]
+    new, *right = np.array(replies).T
+    return {
+        name: [100 * found.mean(), 100 * found[new].mean(), len(new), int(new.sum())]
+        for name, found in zip(("The previous message", "kdc"), right, strict=True)
+    }
 
 
 def main():
@@ -192,6 +212,9 @@ def main():
         ["ubuntu-irc", *FIGURES],
         [[name, *(found.get(key, "") for key in FIGURES)] for name, found in rows.items()],
     )
+    if "molweni" in options.parts:
+        found = once(runs, "links molweni", molweni, options.data / "molweni" / "dev.jsonl.gz")
+        table(["Parents found, %", "All", "New texts", "Of", "Of"], [[n, *row] for n, row in found.items()])
     if "mixed" in options.parts:
         found = once(
             runs,

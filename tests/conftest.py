@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 SMALL_ROUTER = {"pretrained": None, "word_width": 32, "units": 16, "hidden": 32}
 SMALL_DIALOGUE_MODEL = {"word_width": 16, "units": 8, "decoder_units": 24}
-SMALL_LINKER = {"word_width": 16, "units": 8, "hidden": 32, "window": 16, "shortlist": 4}
+SMALL_LINKER = {"pretrained": None, "word_width": 16, "units": 8, "hidden": 32, "window": 16, "shortlist": 4}
 
 
 def pytest_configure():

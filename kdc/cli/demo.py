@@ -97,7 +97,7 @@ def _link(folder: Path) -> None:
     unseen, *logs = demo_chats()
     train, dev = kdc.split(logs)
     _heading(f"A reply linker, trained on {len(train)} logs of a help channel")
-    model = kdc.ReplyLinker.from_examples(train, window=16, epochs=4)
+    model = kdc.ReplyLinker.from_examples(train, pretrained=None, window=16, epochs=4)
     _fit(model, train, dev)
     model.save(folder / "linker.keras")
     for message, link in zip(shown := unseen.messages[:8], model.link(shown), strict=True):

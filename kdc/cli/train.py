@@ -105,6 +105,10 @@ def links(
     unlabelled: Annotated[
         bool, typer.Option("--unlabelled", help="Learn from the messages alone, without their parents.")
     ] = False,
+    pretrained: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FOLDER|none", help="The encoder whose word vectors it starts from."),
+    ] = None,
     dev: Annotated[
         str | None, typer.Option(help="The dev data. Without it, a tenth of the links, unless --unlabelled.")
     ] = None,
@@ -116,7 +120,9 @@ def links(
     encoding: reading.Encoding = None,
 ) -> None:
     """Train a linker, which finds the message that each one replies to."""
-    settings = _given(unlabelled=unlabelled, epochs=epochs, learning_rate=learning_rate)
+    settings = _given(
+        unlabelled=unlabelled, pretrained=pretrained, epochs=epochs, learning_rate=learning_rate
+    )
     _train("links", data, output, dev, columns, encoding, seed, logdir, settings)
 
 

@@ -15,6 +15,8 @@ from kdc.ops.random import dropout, split_seed, uniform
 from kdc.ops.sequences import Sequences
 from kdc.training.blocks import Backbone, built, dense
 
+_CONTENT_WIDTH, _OF_CONTENT = 128, 3
+
 
 @keras.saving.register_keras_serializable("kdc")
 class LinkerBackbone(Backbone):
@@ -41,11 +43,21 @@ class LinkerBackbone(Backbone):
         self.from_text = dense(text, hidden, "from_text")
         # A feature starts without weight, so one that the training data never had stays without effect.
         self.from_message = dense(OF_MESSAGE, hidden, "from_message", kernel_initializer="zeros")
-        self.pair_kernel = self.add_weight((OF_PAIR + 1, hidden // 4), "zeros", name="pair_kernel")
+        of_pair = OF_PAIR + 1 + _OF_CONTENT * bool(settings.pretrained)
+        self.pair_kernel = self.add_weight((of_pair, hidden // 4), "zeros", name="pair_kernel")
         self.first_pass = built(_attention(hidden // 4, "first_pass"), hidden, (None, hidden))
-        self.from_pair = dense(OF_PAIR + 1 + OF_THREAD, hidden, "from_pair", kernel_initializer="zeros")
+        self.from_pair = dense(of_pair + OF_THREAD, hidden, "from_pair", kernel_initializer="zeros")
         self.sides = dense(hidden, 2 * hidden, "sides")
         self.reranker = built(_attention(hidden // 2, "reranker"), 2 * hidden, (None, hidden))
+        if settings.pretrained:
+            self.content_vectors = self.add_weight(
+                (pieces, _CONTENT_WIDTH),
+                "zeros",
+                "float16",
+                trainable=False,
+                autocast=False,
+                name="content_vectors",
+            )
 
     def call(self, inputs: Features, training: bool = False, seed: Any = None) -> Features:
         *text_seeds, message_seed = split_seed(seed, 4, training)
@@ -55,6 +67,8 @@ class LinkerBackbone(Backbone):
         as_reply *= as_reply.shape[1] ** -0.5
         fit = tf.stop_gradient(back.products(as_reply, as_parent))
         pairs = tf.concat([inputs["pair_features"], tf.reshape(fit / 2, [-1, 1])], 1)
+        if self.settings.pretrained:
+            pairs = tf.concat([pairs, self._match_content(inputs["token_ids"], back)], 1)
         messages = tf.nn.relu(self.from_text(texts) + self.from_message(inputs["message_features"]))
         messages = dropout(messages, self.settings.dropout, message_seed)
         first = back.by_choice(self._score_all(back, messages, pairs) + inputs["prior"])
@@ -79,6 +93,15 @@ class LinkerBackbone(Backbone):
             self.encoder(rows, training=training, seed=encoder_seed, embeddings=vectors), tf.float32
         )
         return dropout(tf.concat([texts, Sequences.from_padded(rows).bags(vectors)], 1), rate, text_seed)
+
+    def _match_content(self, token_ids: tf.Tensor, back: Lookback) -> tf.Tensor:
+        """`[messages · window, 3]`: the cosine of two texts' pretrained vectors, and how it stands out."""
+        pieces = Sequences.from_padded(token_ids)
+        vectors = tf.cast(tf.gather(self.content_vectors.value, pieces.values), tf.float32)
+        texts = tf.math.l2_normalize(tf.math.unsorted_segment_sum(vectors, pieces.rows, pieces.size), 1)
+        cosines = back.products(texts, texts)
+        measures = [cosines, tf.nn.relu(cosines) ** 3, cosines - tf.reduce_max(cosines, 1, keepdims=True)]
+        return 2 * tf.reshape(tf.stack(measures, 2), [-1, _OF_CONTENT])
 
     def _score_all(self, back: Lookback, messages: tf.Tensor, pairs: tf.Tensor) -> tf.Tensor:
         """The correction to the heuristic prior, for the whole window."""

@@ -11,10 +11,12 @@ import keras
 import tensorflow as tf
 
 from kdc.errors import KdcError
+from kdc.hub import ENGLISH
 from kdc.linking import losses
 from kdc.linking.backbone import LinkerBackbone
 from kdc.linking.dataset import choices, stretch_dataset, stretches
 from kdc.linking.features.chat import Features
+from kdc.linking.initialization import initialize_word_vectors, open_vectors, with_common_pieces
 from kdc.linking.lookback import Lookback
 from kdc.linking.predictor import MAX_MESSAGES, LinkerPredictor
 from kdc.linking.preprocessor import LinkerPreprocessor
@@ -64,8 +66,16 @@ class ReplyLinker(LinkerPredictor, Task):
         super().__init__(settings, LinkerPreprocessor(pieces, settings), trained)
 
     @classmethod
-    def from_examples(cls, conversations: Iterable[Conversation], **changes: Any) -> Self:
-        """A compiled model with a vocabulary for these conversations. Keywords change `LinkerSettings`."""
+    def from_examples(
+        cls, conversations: Iterable[Conversation], *, pretrained: str | None = ENGLISH, **changes: Any
+    ) -> Self:
+        """A compiled model with a vocabulary for these conversations.
+
+        Args:
+            conversations: The training data.
+            pretrained: The name or folder of a BERT whose word vectors it starts from, or None.
+            changes: To its `LinkerSettings`.
+        """
         conversations, settings = indexable(conversations, Conversation), LinkerSettings().but(**changes)
         if not (words := _words(conversations)).counts:
             raise KdcError("There are no messages to learn from.")
@@ -80,8 +90,13 @@ class ReplyLinker(LinkerPredictor, Task):
         if not sizes:
             raise KdcError(f"No known parent lies within the window of {settings.window} messages; widen it.")
         settings = settings.sized_for(len(sizes), *map(sum, zip(*sizes, strict=True))).but(**changes)
+        pieces, vectors = learn_pieces(words, settings.vocabulary), open_vectors(pretrained)
+        settings = settings.but(pretrained=pretrained if vectors else None)
         with default_scope(settings.batch_size):
-            return cls(learn_pieces(words, settings.vocabulary), settings)
+            model = cls(pieces := with_common_pieces(pieces, vectors) if vectors else pieces, settings)
+        if vectors:
+            initialize_word_vectors(model.backbone, pieces, vectors)
+        return model
 
     def new_backbone(self) -> LinkerBackbone:
         return LinkerBackbone(self.settings, self.tokenizer.size)

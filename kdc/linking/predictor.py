@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
-from itertools import count, islice
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ import numpy as np
 from kdc.answers import Link
 from kdc.errors import KdcError
 from kdc.parallel import batches
-from kdc.records import SYSTEM_ROLES, Message, Turns, messages_of
+from kdc.records import Message, Turns, messages_of
 from kdc.serving.predictor import Predictor, joined
+from kdc.trimming.selection import ranked, relevance
 
 FIELDS = ("text", "speaker", "time", "role")
+_MOST_LINKED = 8
 MAX_MESSAGES = 512  # Of a chat, in one call of the graph.
 
 
@@ -62,16 +64,20 @@ class LinkerPredictor(Predictor):
     def select(self, conversation: Turns, keep: int) -> list[int]:
         """The indices, in order, of the `keep` earlier messages that the last one needs most.
 
-        System messages are never among them. What lies before the window is taken last, latest first.
+        Two thirds of them, and at most eight, are its likely parents and their ancestors. The others are
+        the best of the whole history by `kdc.select`'s score. System messages are never among them.
         """
         if keep < 0:
             raise KdcError(f"`keep` must be at least 0, not {keep!r}")
-        messages, window = list(messages_of(conversation)), self.metadata["window"]
-        start = max(len(messages) - self.metadata["selection_span"], 0)
-        [found] = self.runtime["select"](*_inputs(messages[start:]), [min(keep, window)])["keep"].tolist()
-        kept = [start + index for index in found if index >= 0]
-        older = (i for i in range(len(messages) - 2 - window, -1, -1) if messages[i].role not in SYSTEM_ROLES)
-        return sorted([*kept, *islice(older, min(keep, len(messages)) - len(kept))])
+        messages = list(messages_of(conversation))
+        start, linked = max(len(messages) - self.metadata["selection_span"], 0), keep - (keep + 1) // 3
+        [found] = self.runtime["select"](*_inputs(messages[start:]), [min(linked, _MOST_LINKED)])["keep"]
+        kept = (start + found[found >= 0]).tolist()
+        if len(kept) < keep and messages:
+            scores = relevance(messages)
+            scores[kept] = -np.inf
+            kept += [index for index in ranked(scores)[: keep - len(kept)] if scores[index] > -np.inf]
+        return sorted(kept)
 
 
 def _inputs(messages: Sequence[Message]) -> list[list[str]]:

@@ -16,6 +16,7 @@ class LinkerSettings(Settings):
     units: int = 32
     hidden: int = 128
     vocabulary: int = 6_000  # Word pieces.
+    pretrained: str | None = None  # The encoder that word vectors start from. `from_examples` has a default.
     window: int = 64  # How many earlier messages a parent is looked for in.
     shortlist: int = 10  # How many of those are reranked.
     dropout: float = 0.1

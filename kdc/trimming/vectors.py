@@ -44,6 +44,12 @@ class WordVectors:
         products = [self._units[some] @ others for some in np.array_split(blocks, len(blocks) // _CACHED + 1)]
         return np.concatenate(products).reshape(blocks.size, len(columns))[: len(rows)]
 
+    def of_piece(self, piece: str) -> np.ndarray:
+        """The vector of a piece of kdc's, which begins a word if it begins with a space, or else zeros."""
+        within = self.rows.get(f"##{piece}")
+        rows = list(self.pieces(piece.strip()).values()) if within is None else [within]
+        return self.norms[rows] @ self._units[rows] / max(len(rows), 1) ** 0.5
+
     def pieces(self, word: str) -> dict[str, int]:
         """A word's pieces and their rows, each the longest that fits. It has none if a letter is unknown."""
         found, start = {}, 0

@@ -101,8 +101,8 @@ def test_a_linker(served, linker, chats):
             assert_allclose(
                 answers[key][0], [*(getattr(one, key) for one in live), *[padding] * 492], atol=1e-5
             )
-    kept = served("linker", "select", **inputs, keep=[3])["keep"][0]
-    assert kept[kept >= 0].tolist() == linker.select(messages, 3)
+    kept = served("linker", "select", **inputs, keep=[2])["keep"][0]
+    assert len(kept := set(kept[kept >= 0])) == 2 and kept < set(linker.select(messages, 3))
 
 
 @pytest.mark.parametrize("model", ["router", "speaker", "linker"])

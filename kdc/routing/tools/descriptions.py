@@ -17,7 +17,7 @@ from kdc.records import Tool, Utterance
 TERMS = 256  # The entries of a sparse vector.
 
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？]")
-_NAME_SHARE = 0.25  # Of the dense vector.
+_NAME_SHARE = 0.35  # Of the dense vector.
 _ENCODED = 400  # The most characters of a description that go into it.
 _CHUNK, _MATCHED = 250, 4_000  # The characters that are tokenized at once, and the most of a tool.
 _EXACT, _SATURATION = 1.25, 2.0  # What the piece itself adds to a synonym's weight, and BM25's k1.
@@ -90,11 +90,11 @@ def encode(texts: Sequence[str], runtime: Any) -> np.ndarray:
 
 
 def _dense_vectors(tools: Sequence[Tool], runtime: Any) -> np.ndarray:
-    """A tool's name is also encoded on its own, so that a long description does not drown it."""
+    """A tool's name is encoded on its own, so that a long description does not drown it."""
     names, texts = [name_words(tool.name) for tool in tools], []
     for name, tool in zip(names, tools, strict=True):
         parameters = ", ".join(name_words(each) for each, _ in tool.parameters)
-        texts.append(f"{name}: {tool.description[:_ENCODED]} {parameters[: _ENCODED // 4]}")
+        texts.append(f"{tool.description[:_ENCODED] or name} {parameters[: _ENCODED // 4]}")
     of_names, of_texts = np.split(encode([*names, *texts], runtime), 2)
     return unit(_NAME_SHARE * of_names + (1 - _NAME_SHARE) * of_texts)
 
