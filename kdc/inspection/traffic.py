@@ -1,5 +1,6 @@
 """Reviewing requests without labels: which intents are missing, and what to label first."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +13,13 @@ from kdc.errors import KdcError
 from kdc.inspection.groups import cluster
 from kdc.inspection.labels import Overlap, Suspect, check_labels
 from kdc.inspection.selection import representatives
-from kdc.inspection.vectors import Encoded, encode, encode_examples, require_vectors
+from kdc.inspection.vectors import encode, encode_examples, require_vectors
 from kdc.readers import Source, iter_utterances
 from kdc.records import Utterance
 
+log = logging.getLogger(__name__)
+
+MAX_SPLIT = 30_000  # Of more requests, no clauses are read on their own, which nearly doubles the time.
 SAMPLE = 5_000  # The most requests that are all compared with each other.
 LEAST_SIZE = 3  # Of a group.
 _MARGIN, _SURE = 0.1, 0.7  # An accepted request is doubtful so near the threshold, or below this score.
@@ -74,57 +78,52 @@ def review(router: Any, traffic: Source, train: Source | None = None, *, to_labe
     require_vectors(router)
     if to_label < 0:
         raise KdcError(f"`to_label` must be at least 0, not {to_label!r}")
-    rows, places, counts = _distinct(iter_utterances(traffic))
+    firsts, counts = _distinct(iter_utterances(traffic))
     suspects, overlaps = (None, None) if train is None else check_labels(*encode_examples(router, train))
-
-    found = encode(router, rows, "Reading the requests", split=True)
-    domains, threshold = router.domains, np.float32(router.threshold)
-    rejected = found.in_scope <= threshold
-    unsure = np.flatnonzero((found.in_scope <= threshold + _MARGIN) | (found.scores < _SURE))
-    found = Encoded(*(column[unsure] for column in found))
-    requests = [
-        Request(
-            row.text,
-            places[n],
-            int(counts[n]),
-            bool(rejected[n]),
-            float(in_scope),
-            domains[nearest],
-            row.enabled,
-            row.history,
-            row.group,
-        )
-        for n, row, in_scope, nearest in zip(
-            unsure, (rows[n] for n in unsure), found.in_scope, found.nearest, strict=True
-        )
-    ]
-    weights = counts[unsure]
-    sample = _sample(weights)
-    chosen = sample[representatives(found.vectors[sample], weights[sample], to_label)]
+    requests, vectors = _unsure(router, firsts, counts)
+    weights = np.array([request.count for request in requests])
+    sample, rejected = _sample(weights), sum(request.count for request in requests if request.rejected)
+    chosen = sample[representatives(vectors[sample], weights[sample], to_label)]
     return Review(
-        requests=int(counts.sum()),
-        rejected=int(counts[rejected].sum()),
-        doubtful=int(weights.sum() - counts[rejected].sum()),
-        groups=_groups(requests, found.vectors, cluster(found.vectors, sample)),
+        requests=sum(counts),
+        rejected=rejected,
+        doubtful=int(weights.sum()) - rejected,
+        groups=_groups(requests, vectors, cluster(vectors, sample)),
         to_label=_with_ranks(router, [requests[index] for index in chosen]),
         suspects=suspects,
         overlaps=overlaps,
     )
 
 
-def _distinct(traffic: Iterable[Utterance]) -> tuple[list[Utterance], list[int], np.ndarray]:
-    """Each distinct request without its label, where it first occurs, and how often."""
-    first: dict[Utterance, tuple[int, str | None]] = {}
-    counts = Counter[Utterance]()
-    for place, row in enumerate(traffic):
+def _distinct(traffic: Iterable[Utterance]) -> tuple[list[tuple[int, Utterance]], list[int]]:
+    """The first row of each distinct request with its number, and how often it occurs."""
+    firsts, counts = [], Counter[tuple[Any, ...]]()
+    for number, row in enumerate(traffic):
         if row.text:
-            key = Utterance(row.text, None, row.enabled, row.history)
-            first.setdefault(key, (place, row.group))
-            counts[key] += 1
-    if not counts:
+            counts[key := (row.text, row.enabled, row.history)] += 1
+            if counts[key] == 1:
+                firsts.append((number, row))
+    if not firsts:
         raise KdcError("There are no requests to review; give a file with the texts that users sent.")
-    rows = [replace(row, group=group) if group else row for row, (_, group) in first.items()]
-    return rows, [place for place, _ in first.values()], np.array(list(counts.values()))
+    return firsts, list(counts.values())
+
+
+def _unsure(
+    router: Any, firsts: Sequence[tuple[int, Utterance]], counts: Sequence[int]
+) -> tuple[list[Request], np.ndarray]:
+    """The requests that are rejected or doubtful, and their vectors."""
+    if not (split := len(firsts) <= MAX_SPLIT):
+        log.info(f"With over {MAX_SPLIT:,} distinct requests, each is read whole, and not also by clause.")
+    found = encode(router, [row for _, row in firsts], "Reading the requests", split)
+    domains, threshold, requests = router.domains, router.threshold, []
+    unsure = np.flatnonzero((found.in_scope <= threshold + _MARGIN) | (found.scores < _SURE))
+    for index in unsure.tolist():
+        (number, row), in_scope = firsts[index], float(found.in_scope[index])
+        outcome = in_scope <= threshold, in_scope, domains[found.nearest[index]]
+        requests.append(
+            Request(row.text, number, counts[index], *outcome, row.enabled, row.history, row.group)
+        )
+    return requests, found.vectors[unsure]
 
 
 def _sample(counts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from kdc.readers import Source
 from kdc.readers.examples import Example, read_examples
 from kdc.records import Utterance
 
-_CHUNK = 8192  # Rows that are read at once.
+_CHUNK = 16_384  # Rows that are read at once.
 _CELLS = 2**22  # Of a block of similarities.
 
 
