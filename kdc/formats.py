@@ -3,8 +3,6 @@
 import io
 from typing import Any
 
-import h5py
-
 from kdc.errors import ModelError
 
 FORMAT = 2
@@ -38,8 +36,10 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in config.items() if name != "format"}
 
 
-def migrate_weights(saved: h5py.File) -> h5py.File:
-    """Saved weights, under today's paths."""
+def migrate_weights(saved: Any) -> Any:
+    """An HDF5 file of saved weights, under today's paths."""
+    import h5py  # A LiteRT folder opens without it.
+
     if not (found := [path for path in _BACKBONES if path in saved]):
         return saved
     migrated = h5py.File(io.BytesIO(), "w")

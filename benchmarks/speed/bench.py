@@ -63,6 +63,12 @@ class Bench:
             launch("kdc", "export", self.model(name), version.parent)
         return version
 
+    def litert(self):
+        """The router's LiteRT folder, which is likewise made anew."""
+        if not (folder := self.scratch / "litert").exists():
+            launch("kdc", "export", self.model("router"), folder, "--format", "litert")
+        return folder
+
     def handover(self, maker, *inputs, keep=True):
         """What a peer needs from kdc to do equal work. It is made apart, so that no peer loads TensorFlow."""
         folder = self.runs / "speed" if keep and not self.smoke else self.scratch

@@ -14,6 +14,7 @@ SIDES = {
     "route-savedmodel": ("kdc_answers:route_savedmodel",),
     "route-python": ("kdc_answers:route_python",),
     "route-command": ("commands:route",),
+    "route-litert": ("litert_answers:route",),
     "route-onnx": ("onnx_router:route",),
     "abdcs-fit": ("kdc_training:dialogue",),
     "abdcs-torch": ("torch_dialogue:training",),
@@ -24,6 +25,7 @@ SIDES = {
     "matmul": ("arithmetic:limit",),
     "fasttext-clinc150": ("fasttext_router:route", "clinc150"),
     "fasttext-skills-70": ("fasttext_router:route", "skills-70"),
+    "start-litert": ("litert_answers:start",),
     "link-100000": ("commands:link", 100_000),
     "link-1000000": ("commands:link", 1_000_000),
     **{f"start-{name}": ("commands:small_job", name) for name in SMALL_JOBS},
@@ -46,7 +48,7 @@ def _starts(title, *names):
     return Comparison(f"{title}, each on the smallest input", tuple(f"start-{name}" for name in names))
 
 
-_ROUTERS = ("route-savedmodel", "route-python")
+_ROUTERS = ("route-savedmodel", "route-python", "route-litert")
 
 COMPARISONS = {
     "classifier": Comparison(
@@ -77,6 +79,7 @@ COMPARISONS = {
     "fasttext": Comparison("fastText", ("fasttext-clinc150", "fasttext-skills-70")),
     "linking": Comparison("kdc link on an IRC log", ("link-100000", "link-1000000")),
     "answering": _starts("Commands that answer", "route-keras", "route-export", "reply", "link", "select"),
+    "litert-start": _starts("kdc route from a LiteRT folder", "litert"),
     "tools": _starts("Tools", "help", "check", "prepare", "evaluate", "add", "export"),
     "trainers": _starts("Commands that train", "train-domains", "train-dialogue", "train-links"),
     "workflows": _starts("Commands with several steps", "demo", "pipeline"),

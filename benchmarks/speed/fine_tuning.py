@@ -62,10 +62,10 @@ class Classifier(torch.nn.Module):
 def read(file):
     """The pieces and the label of each row that is in scope."""
     tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer.padding = None
     with gzip.open(file) as lines:
         rows = [row for row in map(json.loads, lines) if row["label"] not in OUT_OF_SCOPE]
-    encoded = tokenizer.encode_batch_fast([row["text"] for row in rows])
+    encoded = tokenizer.compile().encode_batch([row["text"] for row in rows])
     return [(each.ids, row["label"]) for each, row in zip(encoded, rows, strict=True)]
 
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 import kdc
 from benchmarks.speed.kdc_training import pieces_of
 from benchmarks.speed.workloads import dialogue_figures, prompts, routing_figures
-from kdc.layers.tokenizer import END, RESERVED
 from kdc.records import Utterance
+from kdc.text.characters import END, RESERVED
 
 
 def _signature(loaded, name):

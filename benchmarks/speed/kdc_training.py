@@ -12,7 +12,7 @@ import tensorflow as tf
 import kdc
 from benchmarks.speed import arithmetic
 from benchmarks.speed.workloads import CLASSIFIER_CORPORA, DIALOGUE_CORPORA, batched, training_figures
-from kdc.layers.tokenizer import END
+from kdc.text.characters import END
 from kdc.training.datasets import bucketed
 
 _CLASSIFIER_STEPS = 32  # In a timed pass.

@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from kdc.prompts.parts import as_text
@@ -81,7 +81,9 @@ def emit(
         return
     stream, first = iter(records), True
     while page := list(islice(stream, 1 if live else _PAGE)):
-        table = Table(*columns, box=None, show_header=first or not live)
+        table = Table(
+            *(Column(name, overflow="fold") for name in columns), box=None, show_header=first or not live
+        )
         for record in page:
             table.add_row(*(printable(cell(record)) for cell in columns.values()))
         stdout.print(table)

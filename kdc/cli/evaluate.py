@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-import kdc
 from kdc.cli import console, models, reading, writing
-from kdc.cli.quiet import start_tensorflow
+from kdc.cli.quiet import start_if_needed
 from kdc.files import write_text
 from kdc.kinds import kind_of
 
@@ -27,11 +26,11 @@ def evaluate(
 ) -> None:
     """Score a model."""
     html = html and writing.page(html, model, data)
-    start_tensorflow()
+    opened = models.load(model)
+    start_if_needed(data)
     from kdc.workflows.evaluate import score
     from kdc.workflows.train import read
 
-    opened = kdc.load(model)
     scores = score(opened, read(kind_of(opened), data, reading.column_names(columns), encoding=encoding))
     if unknown := scores.metrics.get("unknown_labels"):
         log.warning(f"{unknown:,} rows have a label that the model lacks, and count as misses.")

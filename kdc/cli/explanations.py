@@ -45,7 +45,7 @@ def show(row: Utterance, explanation: "Explanation") -> None:
         console.stdout.print(f"The turn used most: {console.shortened(row.history[route.history_turn])}")
     heaviest = sorted(explanation.words, key=lambda word: -abs(word.weight))[:_WORDS]
     context = {"(the enabled set)": explanation.enabled, "(the history)": explanation.history}
-    effects = [word for word in explanation.words if word in heaviest]
+    effects = sorted(heaviest, key=lambda word: -word.weight)
     effects += [replace(effect, part=name) for name, effect in context.items() if effect]
     for records, columns in ((effects, _EFFECTS), (explanation.examples, _EXAMPLES)):
         console.stdout.print()

@@ -1,20 +1,28 @@
-"""`kdc export`: a SavedModel for TF Serving."""
+"""`kdc export`: a SavedModel for TF Serving, or a LiteRT folder."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import kdc
 from kdc.cli import console, models
-from kdc.serving.versions import check_directory
+from kdc.serving.versions import check_directory, check_export
 
 
 def export(
     model: models.Saved,
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of versions.")],
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of versions, or LiteRT's own.")
+    ],
+    format: Annotated[
+        Literal["savedmodel", "litert"],
+        typer.Option(help="For TF Serving, or for Python without TensorFlow."),
+    ] = "savedmodel",
 ) -> None:
-    """Write the next version of a SavedModel, and print its path."""
-    directory = check_directory(directory)
+    """Write the next version of a SavedModel, or a router's LiteRT folder, and print its path."""
+    directory = check_export(directory, None) if format == "litert" else check_directory(directory)
     opened = models.open_model(model, "save", "give the .keras file, not its export")
-    console.show_path(kdc.export(opened, directory))
+    console.show_path(
+        opened.export(directory, format) if format == "litert" else kdc.export(opened, directory)
+    )

@@ -7,6 +7,8 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from kdc.parallel import CORES
@@ -24,6 +26,20 @@ ENVIRONMENT = {
 }
 
 
+@contextmanager
+def shut_stderr() -> Iterator[None]:
+    """Also to native code."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 @cache
 def start_tensorflow() -> None:
     """Some lines are written before TensorFlow reads its log level, so stderr is shut while it starts."""
@@ -33,17 +49,10 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     for variable, value in ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
-    sys.stderr.flush()
-    kept = os.dup(2)
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-    try:
+    with shut_stderr():
         import tensorflow as tf
 
         tf.config.list_physical_devices()
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
     for name in ("tensorflow", "absl", "huggingface_hub"):
         logging.getLogger(name).setLevel(logging.ERROR)
 

@@ -57,7 +57,7 @@ def route(
         raise KdcError("DATA and --explain cannot both be stdin; give the training data as a file")
     else:
         examples = reading.examples(explain, train_columns or (None if data else columns), encoding)
-        router = models.open_model(model, "explain", "give the .keras file of a router")
+        router = models.open_model(model, "infer", "give the .keras file of a router")
         answer_all = kdc.Explainer(router, examples).explain_all
     if data is None:
         rows: Iterable[Utterance] = [

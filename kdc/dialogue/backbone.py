@@ -11,10 +11,10 @@ from kdc.dialogue.settings import DialogueSettings
 from kdc.dialogue.softmax import probability_of, softmax
 from kdc.dialogue.word_attention import WordAttention, Words
 from kdc.layers import PeepholeCoupledLSTMCell, SentenceEncoder
-from kdc.layers.tokenizer import PADDING
 from kdc.ops.lstm import unroll
 from kdc.ops.random import dropout, dropout_mask, split_seed
 from kdc.ops.sequences import Sequences
+from kdc.text.characters import PADDING
 from kdc.training.blocks import Backbone, built, dense
 
 

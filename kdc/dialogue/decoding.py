@@ -8,9 +8,9 @@ from kdc.dialogue.backbone import DialogueBackbone, Readout
 from kdc.dialogue.losses import log
 from kdc.dialogue.preprocessor import Packed
 from kdc.layers.context_attention import NEVER
-from kdc.layers.tokenizer import END, PADDING
 from kdc.ops.packed_lstm import Schedule, scan_states
 from kdc.ops.sequences import Sequences
+from kdc.text.characters import END, PADDING
 
 MAX_REPLY = 64  # Pieces.
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from kdc.layers.tokenizer import END, Tokenizer
+from kdc.layers.tokenizer import Tokenizer
 from kdc.ops.sequences import Sequences
+from kdc.text.characters import END
 from kdc.training.blocks import Preprocessor, per_item
 
 

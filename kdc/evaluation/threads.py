@@ -1,10 +1,9 @@
 """How well replies were linked and threads found, by the measures of Kummerfeld et al. (2019)."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from kdc.answers import Link
 from kdc.errors import KdcError
@@ -73,13 +72,17 @@ def _same_thread(messages: Sequence[Message]) -> set[Edge]:
 
 def _components(edges: Iterable[Edge], size: int) -> np.ndarray:
     """A number below `size` for each message, shared by those that the edges connect."""
+    from scipy import sparse  # Here and below, as a serving-only install has no SciPy.
+
     children, parents = np.array(list(edges), int).reshape(-1, 2).T
     graph = sparse.coo_array((np.ones(children.size), (children, parents)), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1]
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def _thread_metrics(true_threads: Sequence[int], found_threads: Sequence[int]) -> dict[str, float]:
     """Compare two partitions of the same messages."""
+    from scipy import sparse
+
     n = len(true_threads)
     _, true, true_sizes = np.unique(true_threads, return_inverse=True, return_counts=True)
     _, found, found_sizes = np.unique(found_threads, return_inverse=True, return_counts=True)
@@ -97,11 +100,13 @@ def _thread_metrics(true_threads: Sequence[int], found_threads: Sequence[int]) -
     }
 
 
-def _best_matching(overlaps: sparse.coo_array) -> float:
+def _best_matching(overlaps: Any) -> float:
     """The most overlap that pairing rows with columns, one to one, can keep."""
+    from scipy import sparse
+
     # The solver must match every row, and reads 0 as no edge. So each row gets a spare column, and each
     # edge is worth one more than its overlap.
     rows = overlaps.shape[0]
     edges = sparse.csr_array((overlaps.data + 1, overlaps.coords))
     worth = sparse.hstack([edges, sparse.eye_array(rows)], format="csr")
-    return float(worth[csgraph.min_weight_full_bipartite_matching(worth, maximize=True)].sum()) - rows
+    return float(worth[sparse.csgraph.min_weight_full_bipartite_matching(worth, maximize=True)].sum()) - rows

@@ -65,7 +65,9 @@ class ContextSelectionAttention(keras.layers.Layer):
         keys = self.project(turns) if keys is None else keys
         logits = self._score(state, keys, turns_mask if valid is None else valid, prior)
         weights = ops.softmax(logits)
-        return ops.matmul(weights[:, None, 1:], turns)[:, 0], logits if return_logits else weights
+        return ops.matmul(ops.expand_dims(weights[:, 1:], 1), turns)[
+            :, 0
+        ], logits if return_logits else weights
 
     def project(self, turns: Tensor) -> Tensor:
         """The part of `F` that needs no state, and so can be worked out once for a turn. `D_0`'s is zero."""

@@ -81,7 +81,7 @@ class EnablementAttention(keras.layers.Layer):
             else ops.softmax(ops.where(used, logits, -1e4))
         )
         weights = weights * ops.cast(used, weights.dtype)
-        summary = ops.matmul(weights[:, None], vectors)[:, 0]
+        summary = ops.matmul(ops.expand_dims(weights, 1), vectors)[:, 0]
         return (summary, weights, logits) if return_logits else (summary, weights)
 
     def compute_output_shape(self, utterance_shape: Any, enabled_shape: Any = (None, None)) -> Any:

@@ -11,6 +11,7 @@ from kdc.layers.cell import PeepholeCoupledLSTMCell
 from kdc.ops import packed_lstm, padded_lstm
 from kdc.ops.gradients import is_forward_only
 from kdc.ops.lstm import is_packed
+from kdc.ops.plain import distinct_ids, is_plain, rows_of
 from kdc.ops.random import dropout, dropout_mask, split_seed
 from kdc.ops.sequences import Sequences, take
 
@@ -78,14 +79,12 @@ class SentenceEncoder(Composite):
 
         The gradient touches only those rows, unless it is to be `dense`.
         """
-        flat = tf.pad(tf.reshape(token_ids, [-1]), [[1, 0]])
-        if tf.__internal__.get_enclosing_xla_context():  # Where no shape may depend on the values.
-            distinct, rows = flat, tf.where(flat > 0, tf.range(tf.size(flat)), 0)
-        else:
-            distinct, rows = tf.unique(flat)
-        table = self.word_vectors.value
-        vectors = tf.gather(tf.convert_to_tensor(table) if dense else table, distinct)
-        return tf.reshape(rows[1:], tf.shape(token_ids)), vectors, distinct
+        distinct, rows = distinct_ids(token_ids, is_plain() or padded_lstm.in_xla())
+        table = self.word_vectors
+        vectors = (
+            tf.gather(tf.convert_to_tensor(table.value), distinct) if dense else rows_of(table, distinct)
+        )
+        return rows, vectors, distinct
 
     def call(
         self,
@@ -100,6 +99,8 @@ class SentenceEncoder(Composite):
         word_seed, *state_seeds = split_seed(seed, 1 + len(self.cells), training)
         embeddings = dropout(tf.cast(embeddings, self.compute_dtype), self.dropout, word_seed)
         masks = [dropout_mask([tf.shape(token_ids)[0], self.units], self.dropout, s) for s in state_seeds]
+        if is_plain() and not return_words:
+            return self._plain(token_ids, embeddings)
         if not (self.cells and is_packed(self)):
             encoded = self._padded(tf.pad(token_ids, [[0, 0], [0, 1]]), embeddings, masks, return_words)
         elif is_forward_only():
@@ -127,6 +128,16 @@ class SentenceEncoder(Composite):
             rows = tf.where(valid, tf.range(tf.shape(ids)[0])[:, None], -1)
             texts = self._pool(words, rows, tf.reduce_sum(tf.cast(valid, tf.int32), 1))
         return texts, tf.boolean_mask(words, valid) if with_words else None
+
+    def _plain(self, ids: tf.Tensor, embeddings: tf.Tensor) -> tf.Tensor:
+        """Padding must come after a text's pieces."""
+        real = tf.expand_dims(tf.cast(ids > 0, embeddings.dtype), 2)
+        words = self._convolve(ids, embeddings) if self.kind == "cnn" else tf.gather(embeddings, ids)
+        if not self.cells:
+            return (tf.reduce_max if self.kind == "cnn" else tf.reduce_sum)(words * real, 1)
+        last, total, highest = padded_lstm.summarize(self.cells, words, real)
+        mean = total / tf.maximum(tf.reduce_sum(real, 1), 1.0)
+        return {"bilstm": last, "bilstm-mean": mean, "bilstm-max": highest * real[:, 0]}[self.kind]
 
     def _convolve(self, ids: tf.Tensor, embeddings: tf.Tensor) -> tf.Tensor:
         """A window is the sum of its pieces' three products, so each distinct piece is multiplied once."""

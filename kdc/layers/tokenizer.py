@@ -9,12 +9,9 @@ import keras
 import tensorflow as tf
 
 from kdc.ops.sequences import Sequences
+from kdc.text.characters import PADDING, RESERVED, UNKNOWN
 from kdc.text.vocabulary import count_words, learn_pieces
 from kdc.text.words import WordSplitter, lookup_table
-
-# Text never holds a control character, so no word can be taken for one of these.
-RESERVED = ("\x01pad", "\x01unknown", "\x01end")
-PADDING, UNKNOWN, END = range(len(RESERVED))
 
 
 @keras.saving.register_keras_serializable("kdc")

@@ -9,7 +9,7 @@ import numpy as np
 
 from kdc.errors import KdcError
 from kdc.hub import ENGLISH
-from kdc.layers.tokenizer import RESERVED
+from kdc.text.characters import RESERVED
 from kdc.trimming.vectors import WordVectors, download, word_vectors
 
 log = logging.getLogger(__name__)

@@ -8,6 +8,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from kdc.ops.gates import gate
+
 _XLA = ContextVar("xla", default=False)
 _POWERS = [2**power for power in range(3, 31)]
 
@@ -22,8 +24,12 @@ def jit_compiled(enabled: bool) -> Iterator[None]:
         _XLA.reset(token)
 
 
+def in_xla() -> bool:
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
 def uses_xla() -> bool:
-    return _XLA.get() or tf.__internal__.get_enclosing_xla_context() is not None
+    return _XLA.get() or in_xla()
 
 
 def scan(
@@ -61,6 +67,29 @@ def scan(
 
     arguments = [tf.cast(part, dtype) for part in (inputs, valid[:, :, None], dropout_mask, offsets)]
     return _compiled(run, cell, arguments) if _XLA.get() else run(cell, *arguments)
+
+
+def summarize(cells: list[Any], inputs: tf.Tensor, real: tf.Tensor) -> list[tf.Tensor]:
+    """The last, summed and highest outputs of a forward and a backward cell, which share one loop.
+
+    It keeps no output of a step, as LiteRT has no lists of tensors. `real` is `[sequences, steps, 1]`.
+    """
+    steps, by_step = tf.shape(inputs)[1], tf.transpose(inputs, [1, 0, 2])
+    projected, real = [cell.project(by_step) for cell in cells], tf.transpose(real, [1, 0, 2])
+
+    def step(cell: Any, projected: tf.Tensor, at: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
+        (output, memory, total, highest), valid = state, tf.gather(real, at) > 0
+        gates = tf.gather(projected, at) + tf.matmul(output, cell.recurrent_kernel)
+        new = gate(gates, memory, cell.input_peephole, cell.output_peephole)
+        found = new.output, new.memory, total + new.output, tf.maximum(highest, new.output)
+        return [tf.where(valid, *pair) for pair in zip(found, state, strict=True)]
+
+    def both(at: tf.Tensor, states: list[Any]) -> tuple[tf.Tensor, list[Any]]:
+        return at + 1, list(map(step, cells, projected, (at, steps - 1 - at), states))
+
+    zeros = tf.zeros([tf.shape(inputs)[0], cells[0].units])
+    _, states = tf.while_loop(lambda at, _: at < steps, both, (0, [[zeros, zeros, zeros, zeros - 1]] * 2))
+    return [tf.concat([state[part] for state in states], 1) for part in (0, 2, 3)]
 
 
 def _compiled(run: Callable[..., tf.Tensor], cell: Any, arguments: list[tf.Tensor]) -> tf.Tensor:

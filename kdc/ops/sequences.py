@@ -9,7 +9,7 @@ STRINGS = tf.TensorSpec([None], tf.string)
 
 def take(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """`tf.gather` from a table that is no weight, by the op whose gradient is quickest on a CPU."""
-    return tf.gather_nd(table, rows[..., None])
+    return tf.gather_nd(table, tf.expand_dims(rows, -1))
 
 
 class Sequences(NamedTuple):

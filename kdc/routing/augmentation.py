@@ -6,10 +6,10 @@ from itertools import takewhile
 import numpy as np
 import tensorflow as tf
 
-from kdc.layers.tokenizer import RESERVED, UNKNOWN
 from kdc.ops.random import integers, split_seed, uniform
 from kdc.ops.sequences import Sequences
 from kdc.routing.settings import RouterSettings
+from kdc.text.characters import RESERVED, UNKNOWN
 from kdc.text.words import lookup_table
 
 _NEGATIVE_LENGTH = 8  # The most pieces of a synthetic negative.

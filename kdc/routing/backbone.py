@@ -6,9 +6,8 @@ import keras
 import tensorflow as tf
 
 from kdc.layers import SentenceEncoder
-from kdc.layers.tokenizer import END
+from kdc.ops.plain import bags, distinct_ids, rows_of
 from kdc.ops.random import dropout, split_seed
-from kdc.ops.sequences import Sequences
 from kdc.routing.calibration import DEFAULT_THRESHOLD
 from kdc.routing.heads import MatchingHead, Outputs, PaperHead, by_domain
 from kdc.routing.history import HistoryEncoder
@@ -17,6 +16,7 @@ from kdc.routing.prototypes import Prototypes
 from kdc.routing.settings import RouterSettings
 from kdc.routing.tools.matching import ToolMatcher
 from kdc.routing.transformer import Transformer
+from kdc.text.characters import END
 from kdc.training.blocks import Backbone, dense
 
 _SOFTENING = 4.0  # Keeps `in_scope` away from 1, where floats could not tell requests apart.
@@ -73,7 +73,7 @@ class RouterBackbone(Backbone):
                 width, width := settings.word_width, "correction", kernel_initializer="zeros"
             )
             self.head = MatchingHead(settings, width, domains, extra_vectors)
-        self.width = width
+        self.width, self.reads_history = width, with_history
         # It reads parts and history in its own way.
         self.tools = ToolMatcher(settings, pieces, domains, width) if settings.word_match else None
         self.history = HistoryEncoder(settings, width) if with_history and not self.tools else None
@@ -102,13 +102,12 @@ class RouterBackbone(Backbone):
 
     def embed(self, inputs: Outputs) -> Outputs:
         """The inputs with the distinct `pieces`, their `embeddings`, and `token_ids` as rows of those."""
+        inputs = inputs | {"legible": tf.reduce_any(inputs["token_ids"] > END, 1)}
+        if "texts" in inputs:  # They are encoded already.
+            return inputs | dict(zip(("pieces", "token_ids"), distinct_ids(inputs["token_ids"]), strict=True))
         rows, vectors, ids = self.encoder.look_up(inputs["token_ids"])
-        return inputs | {
-            "token_ids": rows,
-            "pieces": ids,
-            "legible": tf.reduce_any(inputs["token_ids"] > END, 1),
-            "embeddings": vectors * tf.gather(self.multipliers.value, ids)[:, None],
-        }
+        embeddings = vectors * rows_of(self.multipliers, ids)[:, None]
+        return inputs | {"token_ids": rows, "pieces": ids, "embeddings": embeddings}
 
     def call(self, inputs: Outputs, training: bool = False, seed: Any = None) -> Outputs:
         *text_seeds, history_seed = split_seed(seed, 3, training)
@@ -129,7 +128,9 @@ class RouterBackbone(Backbone):
     def encode(
         self, inputs: Outputs, training: bool = False, seed: Any = None, correction_seed: Any = None
     ) -> tf.Tensor:
-        """A vector for each text, from what `embed` gives."""
+        """A vector for each text, from what `embed` gives, unless the inputs have those as `texts`."""
+        if "texts" in inputs:
+            return inputs["texts"]
         token_ids, embeddings = inputs["token_ids"], inputs["embeddings"]
         if "cached" in inputs:  # A text without pieces costs nothing, and gives zeros.
             token_ids = tf.where(tf.reduce_any(inputs["cached"] != 0, 1, keepdims=True), 0, token_ids)
@@ -139,7 +140,7 @@ class RouterBackbone(Backbone):
             return texts
         # The encoder corrects a bag of word vectors, which means something from the first step.
         correction = self.correction(dropout(texts, self.settings.dropout, correction_seed))
-        return Sequences.from_padded(token_ids).bags(embeddings) + correction
+        return bags(token_ids, embeddings) + correction
 
     def _choose_part(self, texts: tf.Tensor, inputs: Outputs) -> tf.Tensor:
         if (selector := self.parts) is None or "parts" not in inputs:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
 import keras
@@ -325,6 +326,17 @@ class DomainClassifier(RouterPredictor, Task):
     @cached_property
     def inference(self) -> Inference:
         return Inference(self.preprocessor, self.backbone)
+
+    def export(
+        self, filepath: str | PathLike[str], format: str = "tf_saved_model", verbose: Any = None
+    ) -> Path:
+        """Write a SavedModel at this very path or, as `litert`, a folder that answers without TensorFlow."""
+        if format != "litert":
+            return super().export(filepath, format, verbose)
+        from kdc.routing.litert.export import export_litert
+
+        self._finalize()
+        return export_litert(self, filepath)
 
     def new_graph(self) -> Graph:
         return router_graph(self.backbone, self.preprocessor)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError
-from kdc.layers.tokenizer import UNKNOWN, Tokenizer
+from kdc.layers.tokenizer import Tokenizer
 from kdc.limits import MAX_TEXT
 from kdc.ops.sequences import Sequences
 from kdc.records import OUT_OF_SCOPE, Utterance
@@ -20,8 +20,10 @@ from kdc.routing.settings import RouterSettings
 from kdc.routing.tools.names import ToolNames
 from kdc.routing.tools.servers import Servers
 from kdc.spool import Spool
+from kdc.text.characters import UNKNOWN
 from kdc.text.noise import ACCENTS, NoiseFilter, SpellingCorrector
-from kdc.text.parts import CONJUNCTION, find_parts, has_parts
+from kdc.text.parts import find_parts, has_parts
+from kdc.text.patterns import CONJUNCTION
 from kdc.text.words import lookup_table
 from kdc.training.blocks import Preprocessor
 
@@ -90,6 +92,20 @@ class RouterPreprocessor(Preprocessor):
     def resources(self) -> list[Any]:
         """What an export has to hold."""
         return [*self.tokenizer.resources, self.table, self.corrector, *filter(None, [self.servers])]
+
+    @property
+    def text_settings(self) -> dict[str, Any]:
+        """What an export needs to read texts alike without TensorFlow."""
+        return {
+            "denoise": self.settings.denoise,
+            "split_above": self.settings.split_above,
+            "split_at_conjunctions": bool(self.settings.word_match),
+            "dictionary": self.corrector.words,
+            "signs": self.signs,
+            "unknown_accents": self.unknown_accents,
+            "limit": self.tokenizer.limit,
+            "runs": self.tokenizer.runs,
+        }
 
     def numbers(self, labels: tf.Tensor) -> tf.Tensor:
         """A label is a domain's name or, unless the names are numbers, its place among them.

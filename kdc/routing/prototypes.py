@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kdc.ops.plain import rows_of
 from kdc.routing.preprocessor import NO_DOMAIN
 from kdc.training.blocks import Block
 
@@ -27,7 +28,7 @@ class Prototypes(Block):
         """The best cosine with the domain's prototypes, which is lowered where one of `oos` is nearer."""
         unit = tf.math.l2_normalize(utterance, 1, epsilon=1e-6)
         labels = tf.stack([domain, tf.fill(tf.shape(domain), NO_DOMAIN)], 1) - NO_DOMAIN
-        vectors = tf.cast(tf.gather(self.vectors.value, labels), tf.float32)
+        vectors = rows_of(self.vectors, labels)
         own, outside = tf.unstack(tf.reduce_max(tf.einsum("rlpw,rw->rlp", vectors, unit), 2), 2, axis=1)
         return tf.clip_by_value(own - _OUT_OF_SCOPE_WEIGHT * tf.nn.relu(outside - own), 0.0, 1.0)
 

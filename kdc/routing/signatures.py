@@ -21,12 +21,62 @@ from kdc.serving.predictor import joined
 SERVED_ATTENTION = 256  # A fixed width, because a server splits one batch's outputs among its requests.
 
 
+def rank(
+    backbone: RouterBackbone,
+    inputs: Features,
+    listed: tf.Tensor,
+    allowed: tf.Tensor,
+    top: tf.Tensor,
+    limited: tf.Tensor,
+) -> Features:
+    """An answer in numbers, where the number of domains stands for none.
+
+    Args:
+        backbone: The router's.
+        inputs: What its preprocessor gives.
+        listed: The domain of each enabled name, whose attention is returned, or a negative number.
+        allowed: The enabled set.
+        top: How many domains to rank.
+        limited: Whether only those that are allowed may be.
+    """
+    found, count = backbone(inputs | {"limited": limited}), backbone.head.domains
+    unlimited = [found["logits"], found["match"]]
+
+    def only_enabled() -> list[tf.Tensor]:
+        return [tf.where(by_domain(allowed, count) > 0, values, BARRED) for values in unlimited]
+
+    logits, match = tf.cond(limited, only_enabled, lambda: unlimited)
+    in_scope = backbone.in_scope(found | {"match": match})
+    best, chosen = tf.math.top_k(logits, tf.minimum(top, count))
+    domains = tf.where(best > BARRED, chosen, count)
+    scores = tf.where(best > BARRED, tf.gather(backbone.scores(found["logits"]), chosen, batch_dims=1), 0.0)
+    attention = by_domain(inputs["enabled"], count, found["attention"])
+    outputs = {
+        "domain": tf.where(in_scope > backbone.threshold, domains[:, 0], count),
+        "score": scores[:, 0],
+        "in_scope": in_scope,
+        "domains": domains,
+        "scores": scores,
+        "attention": tf.where(listed >= 0, tf.gather(attention, tf.maximum(listed, 0), batch_dims=1), 0.0),
+    }
+    if backbone.reads_history:
+        turns = backbone.settings.history_turns
+        padded = tf.pad(found["history_attention"], [[0, 0], [0, turns]])
+        outputs["history_attention"] = tf.slice(padded, [0, 0], [-1, turns])
+    return outputs
+
+
+def match_tools(backbone: Any, inputs: Features, vectors: Any, terms: Any, weights: Any) -> Features:
+    """Each row's match with the router's `domains`, and with the tools whose descriptions are `given`."""
+    inputs = backbone.embed(inputs)
+    matches = partial(backbone.tools, backbone.encode(inputs), inputs, head=backbone.head)
+    given = {"vectors": vectors, "terms": terms, "weights": weights}
+    return {"domains": matches()[0], "given": matches(tools=given)[0]}
+
+
 def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> Graph:
-    domains, fields, turns = (
-        preprocessor.names.tolist(),
-        preprocessor.trained_fields,
-        backbone.settings.history_turns,
-    )
+    domains, fields = preprocessor.names.tolist(), preprocessor.trained_fields
+    turns = backbone.settings.history_turns
     example = {
         "text": ["And tomorrow, at the café?"],
         "enabled": domains[:3],
@@ -37,7 +87,6 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
         preprocessor.resources,
         {field: joined(items) for field, items in example.items()} | {"inputs": example_of(example)},
     )
-    count = len(domains)
 
     @graph.function(STRINGS, STRINGS, STRINGS, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.bool))
     def answer(
@@ -47,34 +96,8 @@ def router_graph(backbone: RouterBackbone, preprocessor: RouterPreprocessor) -> 
         allowed = preprocessor.enabled_set(enabled)  # Permissions hold even where the model does not read it.
         if "enabled" in preprocessor.fields:
             inputs["enabled"] = allowed
-        found = backbone(inputs | {"limited": limited})
-        unlimited = [found["logits"], found["match"]]
-
-        def only_enabled() -> list[tf.Tensor]:
-            return [tf.where(by_domain(allowed, count) > 0, values, BARRED) for values in unlimited]
-
-        logits, match = tf.cond(limited, only_enabled, lambda: unlimited)
-        in_scope = backbone.in_scope(found | {"match": match})
-        best, chosen = tf.math.top_k(logits, tf.minimum(top, count))
-        names = tf.where(best > BARRED, tf.gather(domains, chosen), "")
-        scores = tf.where(
-            best > BARRED, tf.gather(backbone.scores(found["logits"]), chosen, batch_dims=1), 0.0
-        )
-
-        weights = tf.reshape(by_domain(inputs["enabled"], count, found["attention"]), [-1])
-        weights = tf.gather(weights, listed.rows * count + tf.maximum(listed.values, 0))
-        outputs = {
-            "domain": tf.where(in_scope > backbone.threshold, names[:, 0], ""),
-            "score": scores[:, 0],
-            "in_scope": in_scope,
-            "domains": names,
-            "scores": scores,
-            "attention": listed.pad(tf.where(listed.values >= 0, weights, 0.0)),
-        }
-        if "history" in fields:
-            padded = tf.pad(found["history_attention"], [[0, 0], [0, turns]])
-            outputs["history_attention"] = tf.slice(padded, [0, 0], [-1, turns])
-        return outputs
+        outputs = rank(backbone, inputs, listed.pad(listed.values + 1) - 1, allowed, top, limited)
+        return outputs | {name: tf.gather([*domains, ""], outputs[name]) for name in ("domain", "domains")}
 
     def serve(limited: bool, **given: tf.Tensor) -> Features:
         enabled = history = tf.zeros_like(given["text"])
@@ -120,7 +143,7 @@ def _add_tool_functions(graph: Graph, backbone: Any, preprocessor: RouterPreproc
 
     @graph.function(tf.TensorSpec([None], tf.int32))
     def synonyms(pieces: tf.Tensor) -> Features:
-        return find_synonyms(backbone.encoder.word_vectors.value, pieces)
+        return find_synonyms(backbone.encoder.word_vectors, pieces)
 
     sparse = (tf.TensorSpec([None, TERMS], dtype) for dtype in (tf.int32, tf.float16))
 
@@ -128,7 +151,6 @@ def _add_tool_functions(graph: Graph, backbone: Any, preprocessor: RouterPreproc
     def match(
         text: tf.Tensor, history: tf.Tensor, vectors: tf.Tensor, terms: tf.Tensor, weights: tf.Tensor
     ) -> Features:
-        inputs = backbone.embed(preprocessor({"text": text, "history": history}))
-        matches = partial(backbone.tools, backbone.encode(inputs), inputs, head=backbone.head)
-        given = {"vectors": vectors, "terms": terms, "weights": weights}
-        return {"domains": matches()[0], "given": matches(tools=given)[0]}
+        return match_tools(
+            backbone, preprocessor({"text": text, "history": history}), vectors, terms, weights
+        )

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kdc.ops.plain import distinct_ids, is_plain, rows_of
 from kdc.ops.random import dropout, split_seed
 from kdc.ops.sequences import Sequences, take
 from kdc.training.blocks import Block, built
@@ -60,9 +61,9 @@ class Transformer(Block):
 
     def look_up(self, token_ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The ids as rows of a table of the distinct pieces, that table, and its ids. Row 0 is padding."""
-        distinct, rows = tf.unique(tf.pad(tf.reshape(token_ids, [-1]), [[1, 0]]))
-        vectors = tf.cast(tf.gather(self.word_vectors.value, distinct), tf.float32)
-        return tf.reshape(rows[1:], tf.shape(token_ids)), vectors, distinct
+        distinct, rows = distinct_ids(token_ids, is_plain())
+        vectors = rows_of(self.word_vectors, distinct)
+        return rows, vectors, distinct
 
     def call(
         self, token_ids: tf.Tensor, training: bool = False, seed: Any = None, embeddings: Any = None
@@ -76,6 +77,8 @@ class Transformer(Block):
         ids = tf.pad(tf.pad(token_ids, [[0, 0], [1, 0]], constant_values=start), [[0, 0], [0, 1]])
         ids += tf.one_hot(lengths + 1, tf.shape(ids)[1], start + 1, 0)
 
+        if is_plain():
+            return self._encode(table, ids) * tf.cast(lengths > 0, tf.float32)[:, None]
         if training and self.trainable:  # The gradient of the loop below is slow.
             return self._encode_packed(table, ids * tf.sign(lengths)[:, None])
 
@@ -106,7 +109,7 @@ class Transformer(Block):
         words, real = self.norm(take(table, ids) + self.positions[: tf.shape(ids)[1]]), ids > 0
         for block in self.blocks:
             words = block(words, padding_mask=real, training=False)
-        weights = tf.cast(real, tf.float32)[..., None]
+        weights = tf.expand_dims(tf.cast(real, tf.float32), 2)
         return tf.reduce_sum(tf.cast(words, tf.float32) * weights, 1) / tf.reduce_sum(weights, 1)
 
     def _encode_packed(self, table: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:

@@ -3,18 +3,18 @@
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from kdc.errors import KdcError, ModelError
-from kdc.files import check_output, draft_folder, flush, sync
+from kdc.errors import ModelError
+from kdc.files import draft_folder, flush, sync
 from kdc.formats import FORMAT
 from kdc.serving.graph import Runtime
-from kdc.serving.versions import METADATA, check_directory, draft_version, latest, publish
-
-_SAVED_MODEL = {"saved_model.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
+from kdc.serving.versions import METADATA, check_directory, check_export, draft_version, latest, publish
 
 
 def export(model: Any, directory: str | os.PathLike[str]) -> Path:
@@ -30,21 +30,24 @@ def export(model: Any, directory: str | os.PathLike[str]) -> Path:
 
 
 def export_to(model: Any, path: str | os.PathLike[str]) -> Path:
-    """Write the SavedModel at this very path. Only an earlier export of a kdc model is replaced."""
-    target = check_output(path, folder=True).resolve()
-    check_directory(target.parent, type(model).__name__ if target.name.isdecimal() else None)
-    names = {each.name for each in target.glob("*")}
-    if names and not (names <= _SAVED_MODEL and (target / METADATA).exists()):
-        raise KdcError(f"{path} holds other files; name a new folder, or add a version with `kdc.export`")
+    """Write the SavedModel at this very path."""
+    with replacing_export(path, type(model).__name__) as (target, draft):
+        write_saved_model(model, draft)
+    return target
+
+
+@contextmanager
+def replacing_export(path: str | os.PathLike[str], model: str | None = None) -> Iterator[tuple[Path, Path]]:
+    """The target, and a path to write to that then takes its place. `model` is a SavedModel's class."""
+    target = check_export(path, model)
     with draft_folder(target) as folder:
-        write_saved_model(model, draft := folder / "draft")
+        yield target, (draft := folder / "draft")
         flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
             target.rename(folder / "old")
         draft.rename(target)
         sync(target.parent)
-    return target
 
 
 def write_saved_model(model: Any, folder: Path) -> None:

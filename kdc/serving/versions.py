@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,11 @@ from kdc.files import check_output, draft_folder, flush, sync
 from kdc.files.outputs import Name
 
 METADATA = Path("assets.extra", "kdc.json")
+LITERT_METADATA = "kdc.json"
 _GRAPH = "saved_model.pb"
+_EXPORTED = re.compile(
+    r"(saved_model|fingerprint)\.pb|variables|assets(\.extra)?|(kdc|tokenizer)\.json|\w+\.tflite"
+)
 
 
 def latest(directory: Path) -> Path | None:
@@ -27,6 +32,8 @@ def _newest_first(directory: Path) -> list[Path]:
 def check_directory(name: Name, model: str | None = None) -> Path:
     """Return a folder of versions, if it can take another. `model` is the name of that version's class."""
     directory = check_output(name, folder=True)
+    if (directory / LITERT_METADATA).exists():
+        raise KdcError(f"{directory} is a LiteRT export; name another folder")
     for folder in (resolved := directory.resolve(), *resolved.parents):
         # A new number beside versions would be served as the latest of them.
         beside = _newest_first(folder.parent) if folder.name.isdecimal() else []
@@ -39,6 +46,22 @@ def check_directory(name: Name, model: str | None = None) -> Path:
             f"{directory} holds versions of a {served}, not a {model}; give each model its own folder"
         )
     return directory
+
+
+def check_export(name: Name, model: str | None) -> Path:
+    """Return the path of one export, which only an earlier one of kdc's may hold.
+
+    `model` is the name of a SavedModel's class, and None for a LiteRT folder, which is no version.
+    """
+    target = check_output(name, folder=True).resolve()
+    if model is None and target.name.isdecimal() and any(map(_is_saved_model, _newest_first(target.parent))):
+        raise KdcError(f"TF Serving would take {name} for a version; give a LiteRT export its own folder")
+    check_directory(target.parent, model if target.name.isdecimal() else None)
+    names = [each.name for each in target.glob("*")]
+    is_export = any((target / each).exists() for each in (METADATA, LITERT_METADATA))
+    if names and not (is_export and all(map(_EXPORTED.fullmatch, names))):
+        raise KdcError(f"{name} holds other files; name a new folder, or add a version with `kdc.export`")
+    return target
 
 
 def _is_saved_model(folder: Path) -> bool:

@@ -8,22 +8,12 @@ from collections.abc import Iterable, Sequence
 import tensorflow as tf
 
 from kdc.ops.sequences import Sequences
+from kdc.text.patterns import BLANK, CORRECTABLE, MARKUP, WORDLESS, near_words, noise_patterns
 from kdc.text.words import lookup_table
 
 ACCENTS = frozenset(map(chr, range(0x300, 0x370)))  # Of decomposed Latin, Greek and Cyrillic letters.
 
-_MARKUP = "|".join(
-    [
-        r"<([@#!]|https?:|mailto:)[^<>]*>",  # Slack's and Discord's mentions and links.
-        r"(^|\s)@[\w.-]+",
-        r"\b(?i:https?://|www\.)[!-~]+",
-        r"\B(:[a-z][\w+-]+:)+\B",  # Emoji by name.
-    ]
-)
-_SKIN_TONES = "[\U0001f3fb-\U0001f3ff]"
-_PUNCTUATION, _ALPHANUMERIC = string.punctuation + " ", string.ascii_letters + string.digits
 _LONE_CHARACTER = re.compile(r"[\W_]*[^\W_]?[\W_]*")
-_CORRECTABLE = " [a-z]{4,30}"
 _NO_WORD = 2**30  # A rank below every word's.
 
 
@@ -47,19 +37,13 @@ class NoiseFilter:
     """
 
     def __init__(self, signs: str) -> None:
-        emoji = "".join(sign for sign in signs if not sign.isascii())
-        self.emoji = rf"[^\P{{So}}{emoji}]|{_SKIN_TONES}"
-        marks, letters = (
-            "".join(rf"\x{ord(sign):02x}" for sign in f"\n{group}" if sign.lower() not in signs)
-            for group in (_PUNCTUATION, _ALPHANUMERIC)
-        )
-        self.lone = f"^[{marks}]*[{letters}]?[{marks}]*$"
+        self.emoji, self.lone = noise_patterns(signs)
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        bare = tf.strings.regex_replace(texts, _MARKUP, " ")
-        texts = tf.where(tf.strings.regex_full_match(bare, r"\s*"), texts, bare)
+        bare = tf.strings.regex_replace(texts, MARKUP, " ")
+        texts = tf.where(tf.strings.regex_full_match(bare, BLANK), texts, bare)
         bare = tf.strings.regex_replace(texts, self.emoji, " ")
-        texts = tf.where(tf.strings.regex_full_match(bare, r"[^\pL\pN]*"), texts, bare)
+        texts = tf.where(tf.strings.regex_full_match(bare, WORDLESS), texts, bare)
         return tf.strings.regex_replace(texts, self.lone, "")
 
 
@@ -76,17 +60,14 @@ class SpellingCorrector(tf.Module):
     def __init__(self, words: Sequence[str]) -> None:
         super().__init__()
         ranks = {word: rank for rank, word in enumerate(words)}
-        near: dict[str, int] = {}
-        for word, rank in ranks.items():
-            for key in (word, *(word[:at] + word[at + 1 :] for at in range(1, len(word)) if len(word) > 4)):
-                near.setdefault(key, rank)
+        near = near_words(words)
         self.__dict__["words"] = list(words)  # Untracked.
         self.ranks = lookup_table([" ", *ranks], [_NO_WORD, *ranks.values()], _NO_WORD)
         self.near = lookup_table([" ", *near], [_NO_WORD, *near.values()], _NO_WORD)
 
     def __call__(self, words: Sequences, in_vocabulary: tf.Tensor) -> Sequences:
         unknown = ~in_vocabulary & tf.equal(self.ranks.lookup(words.values), _NO_WORD)
-        suspects = tf.where(unknown & tf.strings.regex_full_match(words.values, _CORRECTABLE))
+        suspects = tf.where(unknown & tf.strings.regex_full_match(words.values, CORRECTABLE))
 
         def corrected() -> Sequences:
             found = self._correct(tf.gather_nd(words.values, suspects))

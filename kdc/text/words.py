@@ -1,43 +1,9 @@
 """Normalising text and splitting it into words, in core TensorFlow ops."""
 
-import unicodedata
-from functools import cache
-
 import tensorflow as tf
 
 from kdc.ops.sequences import Sequences
-
-MAX_WORD = 64  # Characters that are read of a word.
-
-# Scripts that are written without spaces, where each character is taken as a word.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SIGN = rf"[\p{{P}}\p{{S}}\p{{C}}{UNSPACED}]\p{{M}}*"  # A word on its own, wherever it stands.
-_PUNCTUATION = r"[\p{P}\p{S}\p{C}]\p{M}*"
-_APOSTROPHES = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"'}
-
-
-def _replacement(character: str, fold: bool) -> str:
-    if character.isspace():
-        return " "
-    if unicodedata.category(character) in ("Cc", "Cf") or "\ufe00" <= character <= "\ufe0f":
-        return ""  # Controls, joiners and variation selectors.
-    if not fold:
-        return unicodedata.normalize("NFD", character)
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    return _APOSTROPHES.get(character, folded)
-
-
-@cache
-def _tables(fold: bool) -> tuple[dict[int, str], dict[int, int]]:
-    """What characters become, and the combining class of each mark."""
-    characters = list(map(chr, [*range(0xD800), *range(0xE000, 0x20000), *range(0x2F800, 0x2FA20)]))
-    replacements = {ord(old): new for old in characters if (new := _replacement(old, fold)) != old}
-    return replacements, {ord(mark): rank for mark in characters if (rank := unicodedata.combining(mark))}
-
-
-def folded(text: str) -> str:
-    """The text in the characters that a folding splitter gives."""
-    return text.translate(_tables(True)[0])
+from kdc.text.characters import BYTES_A_PIECE, MAX_WORD, PUNCTUATION, SIGN, UNSPACED, tables
 
 
 def lookup_table(keys: object, values: object, default: object) -> tf.lookup.StaticHashTable:
@@ -57,27 +23,27 @@ class WordSplitter(tf.Module):
     def __init__(self, fold: bool, runs: bool = False) -> None:
         super().__init__()
         self.fold, self.runs = fold, runs
-        replacements, ranks = _tables(fold)
+        replacements, ranks = tables(fold)
         self.replacements = lookup_table(list(replacements), list(replacements.values()), "\0")
         self.ranks = lookup_table(list(ranks), list(ranks.values()), 0)
 
     def __call__(self, texts: tf.Tensor, limit: int) -> Sequences:
         """The words of each text, as far as `limit` pieces could reach."""
-        texts = tf.strings.substr(texts, 0, 16 * limit)
+        texts = tf.strings.substr(texts, 0, BYTES_A_PIECE * limit)
         plain = tf.reduce_all(tf.strings.regex_full_match(texts, "[ -~]*"))
         texts = tf.cond(
             plain, lambda: tf.strings.lower(texts) if self.fold else texts, lambda: self._normalise(texts)
         )
         # Patterns with groups, or that match every word, are slow.
         if self.fold:
-            spaced = tf.strings.regex_replace(texts, _PUNCTUATION if self.runs else _SIGN, " \\0 ")
+            spaced = tf.strings.regex_replace(texts, PUNCTUATION if self.runs else SIGN, " \\0 ")
             if self.runs:
                 spaced = tf.strings.regex_replace(spaced, f"[^ ]{{{MAX_WORD - 1}}}", "\\0 ")
             indices, words, _ = tf.raw_ops.StringSplit(input=spaced, delimiter=" ", skip_empty=True)
             words = " " + words
         else:
             texts = tf.strings.regex_replace(" " + texts, f"^ +([{UNSPACED}])", r"\1")
-            texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +$", ""), _SIGN, "\n\\0\n")
+            texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +$", ""), SIGN, "\n\\0\n")
             texts = tf.strings.regex_replace(texts, " [ \n]*", "\n ")
             indices, words, _ = tf.raw_ops.StringSplit(input=texts, delimiter="\n", skip_empty=True)
         words = tf.strings.substr(words, 0, MAX_WORD, unit="UTF8_CHAR")

@@ -35,7 +35,9 @@ class Saveable(keras.Model):
     ) -> Path:
         """Write the SavedModel of `kdc.export` at this very path, which may hold an earlier one."""
         if format not in ("tf_saved_model", "savedmodel"):
-            raise KdcError(f"A kdc model is exported as a SavedModel, not as {format!r}.")
+            raise KdcError(
+                f"A kdc model is exported as a SavedModel, not as {format!r}; a router also as 'litert'."
+            )
         self._finalize()
         return export_to(self, filepath)
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import kdc
 from kdc.dialogue.settings import VARIANTS
-from kdc.layers.tokenizer import END
+from kdc.text.characters import END
 
 PACE = 0.15
 TURNS = ["red one", "b", "one red b b", "c"]

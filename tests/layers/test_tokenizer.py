@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kdc.layers import Tokenizer
-from kdc.layers.tokenizer import RESERVED
+from kdc.text.characters import RESERVED
 from kdc.text.vocabulary import count_words, learn_pieces
 
 ALPHABET = "abcÉéệß 　\n\t,!'1दिनाु्你好🍕👍🏽한ไม่"

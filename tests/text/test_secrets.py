@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kdc
-from kdc.layers.tokenizer import UNKNOWN
+from kdc.text.characters import UNKNOWN
 from kdc.text.conversations import count_spoken_words
 from kdc.text.vocabulary import count_words, learn_pieces
 

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from kdc.errors import KdcError
-from kdc.layers.tokenizer import UNKNOWN, Tokenizer
+from kdc.layers.tokenizer import Tokenizer
 from kdc.records import Tool, Utterance
 from kdc.routing.dataset import one_label_each
 from kdc.routing.editing.domains import Domains, require_editable
@@ -24,6 +24,7 @@ from kdc.routing.initialization.statistics import Statistics, collect_statistics
 from kdc.routing.initialization.vocabulary import missing_characters
 from kdc.routing.tools.descriptions import as_examples, checksum
 from kdc.routing.tools.names import ToolNames
+from kdc.text.characters import UNKNOWN
 from kdc.text.noise import meaningful_signs
 from kdc.text.vocabulary import count_words, learn_pieces
 

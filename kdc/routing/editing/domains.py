@@ -93,7 +93,7 @@ def _carry_over(old: RouterBackbone, new: RouterBackbone) -> None:
     """Copy the weights that belong to no domain. Those of new pieces start as they would in a new model."""
 
     def shared(backbone: RouterBackbone) -> list[Any]:
-        extra = backbone.head.extra.weights if backbone.head.extra else []
+        extra: list[Any] = backbone.head.extra.weights if backbone.head.extra else []
         own = set(map(id, [*backbone.domain_weights().values(), *extra]))
         return [weight for weight in backbone.weights if id(weight) not in own]
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from kdc.layers.tokenizer import RESERVED
 from kdc.ops.sequences import Sequences
 from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.preprocessor import RouterPreprocessor
 from kdc.splitting import sample
-from kdc.text.words import UNSPACED
+from kdc.text.characters import RESERVED, UNSPACED
 
 _LENGTH = 32  # The most pieces that are taken from a training text.
 _NEIGHBOURS = 20

@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from keras.utils import normalize
 
-from kdc.layers.tokenizer import RESERVED, UNKNOWN, Tokenizer
+from kdc.layers.tokenizer import Tokenizer
 from kdc.ops.sequences import Sequences
 from kdc.routing.cache import VectorCache
 from kdc.routing.initialization.pretrained import open_encoder
 from kdc.routing.transformer import Transformer
+from kdc.text.characters import RESERVED, UNKNOWN
 
 _MAX_PIECES = 64
 _RIDGE = 0.1

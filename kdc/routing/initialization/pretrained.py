@@ -13,11 +13,10 @@ import numpy as np
 
 from kdc.errors import KdcError
 from kdc.hub import ENGLISH, MULTILINGUAL, encoder_file
-from kdc.layers.tokenizer import RESERVED
 from kdc.routing.cache import VectorCache
 from kdc.routing.transformer import Transformer
 from kdc.splitting import sample
-from kdc.text.words import folded
+from kdc.text.characters import RESERVED, folded
 
 _MODEL_TYPES = ("bert", "xlm-roberta")
 _SPECIAL = re.compile(r"\[\w+]|</?\w+>")

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from keras.utils import normalize
 
-from kdc.layers.tokenizer import RESERVED
 from kdc.routing.initialization.encoding import TextEncoder
 from kdc.routing.initialization.statistics import MOST_TEXTS, Statistics
 from kdc.routing.initialization.vectors import read_vectors
 from kdc.routing.settings import RouterSettings
 from kdc.splitting import sample
+from kdc.text.characters import RESERVED
 from kdc.text.noise import ACCENTS
 from kdc.text.vocabulary import WordCounts, learn_pieces
 

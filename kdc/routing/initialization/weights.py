@@ -8,7 +8,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kdc.layers.tokenizer import RESERVED
 from kdc.ops.sequences import Sequences
 from kdc.records import Utterance
 from kdc.routing.backbone import RouterBackbone
@@ -17,6 +16,7 @@ from kdc.routing.initialization.statistics import Statistics
 from kdc.routing.settings import TRANSFORMER
 from kdc.splitting import sample
 from kdc.spool import Spool
+from kdc.text.characters import RESERVED
 from kdc.training.strategy import outside_strategy
 
 _SAMPLE = 200_000  # Rows.

@@ -1,10 +1,12 @@
 """Matching a request with tools: by its words too, clause by clause, and in the light of earlier turns."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import tensorflow as tf
 
 from kdc.layers.context_attention import NEVER
+from kdc.ops.plain import is_plain, rows_of
 from kdc.routing.heads import Outputs, by_domain
 from kdc.routing.settings import RouterSettings
 from kdc.routing.tools.descriptions import TERMS
@@ -83,10 +85,10 @@ class ToolMatcher(Block):
 
         own = tf.gather(match, inputs["text"])
         if "parts" in inputs:
-            cells = tf.where(inputs["parts"] >= 0)
-            parts = tf.gather(match, tf.gather_nd(inputs["parts"], cells))
-            best = tf.math.unsorted_segment_max(parts, cells[:, 0], tf.shape(own)[0])
-            own = (own + tf.where(tf.reduce_any(inputs["parts"] >= 0, 1, keepdims=True), best, own)) / 2
+            whole = tf.where(tf.reduce_any(inputs["parts"] >= 0, 1), -1, inputs["text"])  # Its own only part.
+            cells = tf.where((parts := tf.concat([whole[:, None], inputs["parts"]], 1)) >= 0)
+            found, rows = tf.gather(match, tf.gather_nd(parts, cells)), tf.cast(cells[:, 0], tf.int32)
+            own = (own + tf.math.unsorted_segment_max(found, rows, tf.shape(own)[0])) / 2
         return _with_history(own, match, sizes, inputs["text"], inputs["history"])
 
     def _word_match(
@@ -95,10 +97,9 @@ class ToolMatcher(Block):
         """The product of `[texts, pieces]`, over the batch's distinct pieces, with sparse vectors."""
         count, tools = tf.size(pieces), tf.shape(terms)[0]
         places = tf.gather(tf.scatter_nd(pieces[:, None], tf.range(count), self.importance.shape), terms)
-        hits = tf.where(places > 0)  # The first piece is padding.
-        cells = tf.stack([tf.gather_nd(places, hits), tf.cast(hits[:, 0], tf.int32)], 1)
-        table = tf.scatter_nd(cells, tf.cast(tf.gather_nd(weights, hits), tf.float32), [count, tools])
-        return tf.matmul(query, table)
+        cells = tf.where(places > 0, places * tools + tf.range(tools)[:, None], -1)  # The first is padding.
+        table = tf.math.unsorted_segment_sum(tf.cast(weights, tf.float32), cells, count * tools)
+        return tf.matmul(query, tf.reshape(table, [count, tools]))
 
 
 def _with_history(
@@ -109,18 +110,20 @@ def _with_history(
     share = tf.gather(leaning, text)[:, None] * tf.cast(
         tf.reduce_any(history >= 0, 1, keepdims=True), tf.float32
     )
-    reach = tf.math.cumprod(tf.gather(leaning, turns), 1, exclusive=True)[..., None]
+    reach = tf.expand_dims(tf.exp(tf.cumsum(tf.math.log(tf.gather(leaning, turns)), 1, exclusive=True)), 2)
     earlier = _MOST_CARRIED * tf.tanh(tf.gather(match, turns) / _MOST_CARRIED)
-    earlier = tf.where((history >= 0)[..., None], tf.minimum(earlier, reach * earlier), NEVER)
+    earlier = tf.where(tf.expand_dims(history >= 0, 2), tf.minimum(earlier, reach * earlier), NEVER)
     best = tf.maximum(tf.reduce_max(earlier, 1), own)
     return own + share * (best - own), share * tf.nn.softmax(tf.reduce_max(earlier, 2))
 
 
-def find_synonyms(word_vectors: tf.Tensor, pieces: tf.Tensor) -> Outputs:
+def find_synonyms(word_vectors: Any, pieces: tf.Tensor) -> Outputs:
     """The common pieces whose vectors lie nearest to each of these, and their cosines."""
-    table = tf.cast(word_vectors[:_COMMON_PIECES], tf.float32)
-    mean = tf.reduce_mean(table, 0)
-    own = tf.math.l2_normalize(tf.cast(tf.gather(word_vectors, pieces), tf.float32) - mean, 1)
-    cosines = tf.matmul(own, tf.math.l2_normalize(table - mean, 1), transpose_b=True)
+    with tf.init_scope() if is_plain() else nullcontext():  # LiteRT gets the table as a constant.
+        table = tf.cast(word_vectors.value[:_COMMON_PIECES], tf.float32)
+        table = tf.math.l2_normalize(table - (mean := tf.reduce_mean(table, 0)), 1)
+    cosines = tf.matmul(
+        tf.math.l2_normalize(rows_of(word_vectors, pieces) - mean, 1), table, transpose_b=True
+    )
     best = tf.math.top_k(cosines, min(_SYNONYMS, table.shape[0]))
     return {"pieces": best.indices, "cosines": best.values}

@@ -1,7 +1,7 @@
 """The names that tools go by, beside their domains' own."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -44,6 +44,14 @@ class ToolNames:
 
     def resolve(self, name: str) -> str:
         return self.aliases.get(name, name)
+
+    def groups(self, domains: Sequence[str]) -> dict[str, list[int]]:
+        """The places of the domains that each name enables."""
+        numbers = {name: number for number, name in enumerate(domains)}
+        groups = {name: [numbers[self.resolve(name)]] for name in (*domains, *self.aliases)}
+        for server, tools in self.servers.items():
+            groups[server] = [numbers[name] for name in (server, *tools) if name in numbers]
+        return groups
 
     def resolved(self, row: Utterance) -> Utterance:
         """The row with its domains' own names as labels."""

@@ -14,10 +14,7 @@ class Servers(tf.Module):
 
     def __init__(self, names: ToolNames, domains: Sequence[str]) -> None:
         super().__init__()
-        numbers = {name: number for number, name in enumerate(domains)}
-        groups = {name: [numbers[names.resolve(name)]] for name in (*domains, *names.aliases)}
-        for server, tools in names.servers.items():
-            groups[server] = [numbers[name] for name in (server, *tools) if name in numbers]
+        groups = names.groups(domains)
         self.count, self.table = len(groups), lookup_table(list(groups), range(len(groups)), -1)
         with tf.init_scope():
             self.members = tf.constant([number for group in groups.values() for number in group])

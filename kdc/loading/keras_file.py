@@ -1,10 +1,8 @@
-"""Opening a model of any kind."""
+"""Opening a `.keras` file, which may claim any size."""
 
 import json
 import math
-import os
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,11 +10,8 @@ from typing import Any
 import h5py
 import tensorflow as tf
 
-import kdc
 from kdc.errors import ModelError
-from kdc.formats import check_format
-from kdc.kinds import CLASS_NAMES
-from kdc.serving.export import open_export
+from kdc.kinds import model_class
 
 MAX_CONFIG = 2**25  # Bytes. A million word pieces take half of that.
 MAX_PACKING = (
@@ -27,45 +22,7 @@ _WEIGHTS = "model.weights.h5"
 _TRAINING_STATE = 1_000  # Numbers that a new model has and a file need not, such as its metrics' sums.
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a `.keras` file, or an exported folder, which can only answer requests.
-
-    A `.keras` file runs no code: it names one of kdc's classes, and holds settings and weights.
-    """
-    path = Path(os.path.expanduser(path))  # noqa: PTH111, as `save` does
-    if not path.exists():
-        raise ModelError(f"{path} does not exist; give a .keras file or an exported folder")
-    try:
-        return _load_export(path) if path.is_dir() else _load_file(path)
-    except ModelError as error:
-        raise ModelError(f"{path}: {error}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        KeyError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise ModelError(
-            f"{path}: it is truncated, damaged or no kdc model; copy it again, or train anew"
-        ) from error
-
-
-def _model_class(name: str) -> Any:
-    if name not in CLASS_NAMES.values():
-        raise ModelError(f"it holds a {name}, which is no kdc model")
-    return getattr(kdc, name)
-
-
-def _load_export(path: Path) -> Any:
-    runtime, metadata = open_export(path)
-    check_format(metadata)
-    return _model_class(metadata["model"]).predictor.of(runtime, metadata)
-
-
-def _load_file(path: Path) -> Any:
+def load_file(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         config, weights = (archive.getinfo(name).file_size for name in ("config.json", _WEIGHTS))
         unpacked = sum(member.file_size for member in archive.infolist())
@@ -78,7 +35,7 @@ def _load_file(path: Path) -> Any:
         with archive.open(_WEIGHTS) as file:
             numbers = _count_numbers(file, weights)
     with tf.variable_creator_scope(_within(numbers + _TRAINING_STATE)):
-        model = _model_class(saved["class_name"]).from_config(saved["config"])
+        model = model_class(saved["class_name"]).from_config(saved["config"])
     model.load_weights(path)
     return model
 
