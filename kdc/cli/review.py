@@ -61,7 +61,7 @@ def review(
     html = html and writing.page(html, model, traffic, train)
     examples = None if train is None else reading.examples(train, train_columns, encoding)
     rows = reading.iter_utterances(traffic, columns, encoding)
-    router = models.open_model(model, "explain", "give the .keras file of a router")
+    router = models.open_model(model, "infer", "give the .keras file of a router")
     found = kdc.review(router, rows, examples, to_label=to_label)
     if html:
         from kdc.reports.review import review_page
@@ -74,9 +74,7 @@ def review(
 
 
 def _show(found: "Review") -> None:
-    console.stdout.print(
-        f"Of {found.requests:,} requests, {found.rejected:,} are rejected and {found.doubtful:,} doubtful."
-    )
+    console.show_metrics({name: getattr(found, name) for name in ("requests", "rejected", "doubtful")})
     _list("Candidate intents", found.groups, _GROUPS)
     _list("Requests most worth labelling", found.to_label, _REQUESTS)
     if found.suspects is not None:

@@ -1,5 +1,6 @@
 """Reading rows with a router, and comparing their vectors."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from kdc.progress import Progress
 from kdc.readers import Source
 from kdc.readers.examples import Example, read_examples
 from kdc.records import Utterance
+
+log = logging.getLogger(__name__)
 
 _CHUNK = 16_384  # Rows that are read at once.
 _CELLS = 2**22  # Of a block of similarities.
@@ -59,6 +62,8 @@ def encode_examples(router: Any, source: Source) -> tuple[list[Example], np.ndar
     if not (examples := list(distinct.values())):
         raise KdcError("There are no examples; give the rows that the router was trained on.")
     rows = [example.row for example in examples]
+    if unknown := {name for row in rows for name in row.domains} - set(router.domains):
+        log.warning(f"The model lacks {len(unknown):,} of the examples' labels, such as {min(unknown)!r}.")
     return examples, encode(router, rows, "Reading the examples", split=False).vectors
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 # The metrics that head a page, in order: key, name, and how the value is written.
 _HEADLINES = {
-    "overall": ("All rows handled rightly", "{:.1f}%"),
+    "overall": ("Handled rightly", "{:.1f}%"),
     "top1": ("Top-1", "{:.1f}%"),
     "top3": ("Top-3", "{:.1f}%"),
     "recall5": ("Recall at 5", "{:.1f}%"),

@@ -9,16 +9,16 @@ from kdc.inspection.traffic import Review
 from kdc.readers.rows import located
 from kdc.reports.page import render
 
-MAX_GROUPS = 200
-MAX_MEMBERS = 100  # Distinct requests of a group.
+MAX_GROUPS = 100
+MAX_MEMBERS = 100  # That are shown of a group. Its label goes to the others too.
 MAX_LISTED = 1_000  # Suspects, and overlaps.
 
 
 def review_page(review: Review, domains: Sequence[str]) -> str:
     """The review as HTML. The router's domains are offered as labels."""
-    groups = [(group, group.requests[:MAX_MEMBERS]) for group in review.groups[:MAX_GROUPS]]
-    shown = {each.row: (each, None) for each in review.to_label} | {
-        each.row: (each, number) for number, (_, members) in enumerate(groups) for each in members
+    groups = review.groups[:MAX_GROUPS]
+    held = {each.row: (each, None) for each in review.to_label} | {
+        each.row: (each, number) for number, group in enumerate(groups) for each in group.requests
     }
     enabled: dict[tuple[str, ...], int] = {}  # An agent offers the same long list with every request.
     requests = [
@@ -30,7 +30,7 @@ def review_page(review: Review, domains: Sequence[str]) -> str:
             "history": each.history,
             "group": each.group,
         }
-        for row, (each, number) in sorted(shown.items())
+        for row, (each, number) in sorted(held.items())
     ]
     data = {"requests": requests, "enabled": list(enabled), "domains": list(domains)}
     return render(
@@ -41,5 +41,6 @@ def review_page(review: Review, domains: Sequence[str]) -> str:
         # A browser may give all local files one store, so the labels are kept under the requests' digest.
         data=data | {"digest": blake2b(orjson.dumps(requests), digest_size=16).hexdigest()},
         located=located,
+        max_members=MAX_MEMBERS,
         max_listed=MAX_LISTED,
     )

@@ -18,7 +18,7 @@ MAX_PAIRS = 100
 MAX_ATTENDED = 5
 
 _RANKING = {"rows": "Rows", "top1": "Top-1", "top3": "Top-3", "mrr": "MRR"}
-_SENT = {"accuracy": "Recall", "sent": "Sent here", "precision": "Precision"}
+_SENT = {"precision": "Precision", "sent": "Sent here"}
 
 
 def routing_page(
@@ -39,13 +39,13 @@ def routing_page(
     if outcomes.in_scope.any():
         drawn["reliability"] = charts.svg(charts.reliability, outcomes.where(outcomes.in_scope))
         drawn["spread"] = charts.svg(charts.spread, [own["top1"] for own in domains.values() if own["rows"]])
-    outside = {} if outcomes.in_scope.all() else {"oos": "Of them out of scope"}
+    outside = {} if outcomes.in_scope.all() else {"oos": "Out of scope"}
     return render(
         "routing.html",
         routing_figures(rows, routes, ranks),
         threshold=threshold,
         charts=drawn,
-        domains=_table(domains, _RANKING | _SENT | outside),
+        domains=_table(domains, _SENT | outside | {"accuracy": "Recall"} | _RANKING),
         slices=_table(others if any(row.enabled or row.history for row in rows) else {}, _RANKING),
         pairs=confusions(rows, routes, outcomes).most_common(MAX_PAIRS),
         mistake_count=wrong.size,

@@ -102,9 +102,20 @@ def test_texts_stay_text_in_the_page_and_the_download(page, tmp_path):
         assert not [cell for cell in cells if re.match(r" *[-=+@\d]|TRUE", cell)]
 
 
+def test_a_group_s_label_reaches_the_requests_that_are_not_shown(page, tmp_path):
+    router, rows = BagRouter("rain"), [Utterance(f"refund my last order {n}") for n in range(150)]
+    (path := tmp_path / "page.html").write_text(
+        review_page(kdc.review(router, rows, to_label=0), []), "utf-8"
+    )
+    page.goto(path.as_uri())
+    page.get_by_label("The group’s label").fill("refund")
+    assert page.locator(".member").count() == 100
+    labelled = kdc.read_utterances(download(page, tmp_path / "labelled.csv"))
+    assert labelled == [Utterance(row.text, "refund") for row in rows]
+
+
 def test_what_a_terminal_shows(run, monkeypatch):
     monkeypatch.setattr(type(console.stdout), "is_terminal", True)
-    monkeypatch.setattr(BagRouter, "explain", None, raising=False)
     monkeypatch.setattr(kdc, "load", lambda _: BagRouter("rain", "taxi"))
     Path("traffic.txt").write_text("\n".join(["rain", *PARCELS]))
     Path("train.csv").write_text("said,label\nwet day,rain\nwet week,rain\nmy cab,taxi\nmy cab now,taxi\n")
@@ -113,7 +124,7 @@ def test_what_a_terminal_shows(run, monkeypatch):
         return " ".join(re.sub(r"\x1b\[\d+m", "", run(*words, "--train-column", "text=said").out).split())
 
     text = shown("review", "m", "traffic.txt", "--train", "train.csv")
-    assert "Of 6 requests, 5 are rejected and 0 doubtful. Candidate intents: 1 " in text
+    assert "requests rejected doubtful 6 5 0 Candidate intents: 1 " in text
     assert text.endswith("mislabelled: 0 Intents that overlap: 0")
     text = shown("route", "m", "--text", "my wet cab taxi", "--enabled", "taxi", "--explain", "train.csv")
     assert "Rejected: in_scope is 0.250, 0.050 below the threshold of 0.300." in text

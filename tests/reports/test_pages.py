@@ -88,9 +88,9 @@ def test_the_router_page_breaks_the_figures_down():
     ]
     routes = [route("a"), route(None, 0.1), route("a", attention={"a": 0.75}), route("b", 0.6)]
     text = Page(routing.routing_page(rows, routes, [1, 1, 2, 0], 0.5)).text
-    assert "2 domains. All rows handled rightly 25.0% Top-1 66.7%" in text
-    assert "Recall Sent here Precision Of them out of scope" in text
-    assert "a 2 100.0 100.0 100.0 50.0 2 50.0 0 b 1 0.0 100.0 50.0 0.0 1 0.0 1" in text
+    assert "2 domains. Handled rightly 25.0% Top-1 66.7%" in text
+    assert "Domain Precision Sent here Out of scope Recall Rows Top-1" in text
+    assert "a 50.0 2 0 50.0 2 100.0 100.0 100.0 b 0.0 1 1 0.0 1 0.0 100.0 50.0" in text
     assert "Label enabled 2 100.0 100.0 100.0 Label not enabled 1 0.0 100.0 50.0" in text
     assert "Taken for Rows b a 1 3 mistakes" in text
     assert text.endswith(
@@ -102,7 +102,7 @@ def test_the_router_page_breaks_the_figures_down():
 def test_the_router_page_has_no_empty_columns():
     answer = Route("sink", 0.9, 0.55, (Scored("sink", 0.9),), {})
     text = Page(routing.routing_page([Utterance("nonsense", "oos")], [answer], [0], 0.5)).text
-    assert "Domain Rows Sent here Precision Of them out of scope sink 0 1 0.0 1" in text
+    assert "Domain Precision Sent here Out of scope Rows sink 0.0 1 1 0" in text
     assert text.endswith("Request Label Sent to Score in_scope nonsense oos sink 0.90 0.55")
 
 

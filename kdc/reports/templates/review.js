@@ -1,6 +1,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const storeKey = `kdc-review-${data.digest}`;
 const known = new Set([...data.domains, "oos"]);
+const requests = new Map(data.requests.map((request) => [`request-${request.row}`, request]));
 const fields = [...document.querySelectorAll(".list input")];
 const buttons = [...document.querySelectorAll("button[data-for]")];
 const download = document.getElementById("download");
@@ -30,13 +31,13 @@ const inherited = ({ row, cluster }) => (given[`skip-${row}`] ? "" : entered(`gr
 const labelOf = (request) => entered(`request-${request.row}`) || inherited(request);
 
 function show() {
-  const hints = new Map(data.requests.map((request) => [`request-${request.row}`, inherited(request)]));
   for (const field of fields) {
     if (field.type === "checkbox") {
       field.checked = !given[field.name];
       continue;
     }
-    const [value, hint] = [given[field.name] ?? "", hints.get(field.name) || "Label"];
+    const value = given[field.name] ?? "";
+    const hint = (requests.has(field.name) && inherited(requests.get(field.name))) || "Label";
     if (field.value !== value) field.value = value;
     if (field.placeholder !== hint) field.placeholder = hint;
     field.parentElement.classList.toggle("new", Boolean(value.trim()) && !known.has(value.trim()));
