@@ -1,13 +1,13 @@
-"""The format of saved models, and the migration from the earlier one."""
+"""The format of saved models, and the migration from earlier ones."""
 
 import io
 from typing import Any
 
 from kdc.errors import ModelError
 
-FORMAT = 2
+FORMAT = 3
 
-# What format 1 called things.
+# Format 3 only adds to format 2. This is what format 1 called things.
 _SETTINGS = {
     "effort": "epoch_multiplier",
     "meaning_weight": "embedding_weight",

@@ -26,7 +26,7 @@ _OUT_OF_SCOPE = re.compile(r"[\W_]*(?:(oos)|out[\W_]*of[\W_]*scope)(?:[\W_]*|\s*
 _SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of bytes that it could not decode.
 
 
-@dataclass(frozen=True, slots=True, init=False)
+@dataclass(frozen=True, slots=True, init=False, repr=False)
 class Utterance:
     """A request, the domain that it was meant for, and what was known about its user.
 
@@ -61,6 +61,12 @@ class Utterance:
             if self.label not in (None, *(self.labels or OUT_OF_SCOPE)):
                 raise KdcError(f"the label {self.label!r} is not among the `labels`; give one or the other")
             _set(self, "label", self.labels[0] if self.labels else "oos")
+
+    def __repr__(self) -> str:
+        """Splits and fingerprints hash this, so it must not change for a row that has no `labels`."""
+        labels = "" if self.labels is None else f", labels={self.labels!r}"
+        context = f"enabled={self.enabled!r}, history={self.history!r}, group={self.group!r}"
+        return f"Utterance(text={self.text!r}, label={self.label!r}, {context}{labels})"
 
     @property
     def domains(self) -> tuple[str, ...]:

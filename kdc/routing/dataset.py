@@ -3,7 +3,7 @@
 import logging
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain
@@ -84,7 +84,7 @@ def utterance_dataset(
 
     order = None
     if shuffle:
-        lengths, order = _lengths(rows, [*preprocessor.names, *preprocessor.tool_names.aliases]), by_length
+        lengths, order = _lengths(rows, preprocessor.tool_names), by_length
     if shuffle and "history" in inputs and not settings.word_match:
         runs, order = dialogue_runs(rows), by_dialogue
     return make_dataset(
@@ -98,12 +98,12 @@ def utterance_dataset(
     )
 
 
-def _lengths(rows: Iterable[Utterance], domains: Iterable[str]) -> np.ndarray:
+def _lengths(rows: Iterable[Utterance], domains: Container[str]) -> np.ndarray:
     """Of the texts. The same pass finds the rows whose labels are not among the domains, and warns."""
-    known, lengths, unknown = {*domains, *OUT_OF_SCOPE}, array("i"), 0
+    lengths, unknown = array("i"), 0
     for row in rows:
         lengths.append(len(row.text))
-        unknown += known.isdisjoint(row.labels or [row.label])
+        unknown += row.label not in OUT_OF_SCOPE and not any(map(domains.__contains__, row.domains))
     if unknown:
         log.warning(f"{unknown:,} rows teach nothing, as the model lacks their labels; see `model.add`.")
     return np.asarray(lengths)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
@@ -255,7 +255,8 @@ class DomainClassifier(RouterPredictor, Task):
     def finalizer(
         self, train: tf.data.Dataset, dev: tf.data.Dataset | None, fine_tuning: bool
     ) -> Callable[[], None]:
-        self.__dict__.pop("_grown", None)
+        for stale in ("_grown", "_tool_scorer"):
+            self.__dict__.pop(stale, None)
         return Finalizer(self, train, dev, fine_tuning)
 
     def calibrate(
@@ -349,6 +350,9 @@ class DomainClassifier(RouterPredictor, Task):
             "history_turns": self.settings.history_turns,
             "threshold": self.threshold,
             "tools": dict(self.preprocessor.tools),
+            "used": list(compress(self.domains, tools.used(self.backbone.head)))
+            if (tools := self.backbone.tools)
+            else [],
             "width": self.backbone.width,
         }
 

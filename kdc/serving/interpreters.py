@@ -1,7 +1,6 @@
 """Running a LiteRT model, from any number of threads."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ class Interpreters:
     The first shares each op among `threads`. The others, which find the cores busy, do not.
     """
 
-    def __init__(self, path: Path, threads: int = 1) -> None:
-        self._model = path.read_bytes()  # A mapped file could be changed under it.
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        self._model = model
         self._idle = [_Runner(self._model, threads)]
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -32,8 +32,6 @@ def _newest_first(directory: Path) -> list[Path]:
 def check_directory(name: Name, model: str | None = None) -> Path:
     """Return a folder of versions, if it can take another. `model` is the name of that version's class."""
     directory = check_output(name, folder=True)
-    if (directory / LITERT_METADATA).exists():
-        raise KdcError(f"{directory} is a LiteRT export; name another folder")
     for folder in (resolved := directory.resolve(), *resolved.parents):
         # A new number beside versions would be served as the latest of them.
         beside = _newest_first(folder.parent) if folder.name.isdecimal() else []
@@ -41,6 +39,8 @@ def check_directory(name: Name, model: str | None = None) -> Path:
             raise KdcError(
                 f"{directory} is a version or inside one; name the folder of versions, as in {folder.parent}"
             )
+    if (directory / LITERT_METADATA).exists():
+        raise KdcError(f"{directory} is a LiteRT export; name another folder")
     if model and (served := _served_model(directory)) not in (None, model):
         raise KdcError(
             f"{directory} holds versions of a {served}, not a {model}; give each model its own folder"

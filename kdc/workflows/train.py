@@ -135,7 +135,7 @@ def train(
         resume = Resume(output.with_name(f".{output.name}.resume"), True, vectors=vectors, **whole)
         if fitted := bool(rows) or not settings.get("tools"):
             fit(model, rows, held, [*callbacks, resume])
-        if false_acceptance is not None:
+        if false_acceptance is not None or (held and not fitted):
             model.calibrate(held, false_acceptance=false_acceptance)
         elif dev is None and held and kind == "domains" and model.settings.denoise:
             _fit_held_out(model, rows, held)

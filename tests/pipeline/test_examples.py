@@ -47,7 +47,9 @@ def example(tmp_path_factory):
     return example
 
 
-@pytest.mark.parametrize("kind", ["domains", "dialogue", "links"])
+@pytest.mark.parametrize(
+    "kind", ["domains", *(pytest.param(kind, marks=slow) for kind in ("dialogue", "links"))]
+)
 def test_an_example_beats_guessing_and_is_pushed(example, kind):
     report, config = example(kind).report, example(kind).config
     assert (report.reasons, report.version) == ([], str(config.output / "1"))
@@ -57,6 +59,7 @@ def test_an_example_beats_guessing_and_is_pushed(example, kind):
     assert "<h1>" in (config.work / "report.html").read_text()
 
 
+@slow
 def test_bits_per_character_agree_with_keras(example):
     run = example("dialogue")
     talks = check_data(run.config).sets["test"]

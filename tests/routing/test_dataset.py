@@ -9,7 +9,7 @@ from kdc.spool import Spool
 def test_a_view_of_a_spool_is_shuffled_as_a_list_is_and_unknown_labels_are_noted(caplog):
     rows = [Utterance("word " * number, ("a", "oos", "new")[number % 3]) for number in range(30)]
     preprocessor, settings = (
-        SimpleNamespace(fields=["text"], names=["a"], name_examples=()),
+        SimpleNamespace(fields=["text"], tool_names={"a"}, name_examples=()),
         RouterSettings(batch_size=4),
     )
 

@@ -36,7 +36,7 @@ def test_a_file_gives_the_answer_that_it_gave_when_it_was_saved(name, tmp_path):
     old, again = kdc.load(FOLDER / f"{name}.keras"), kdc.load(tmp_path / "again.keras")
     assert answer_of(old) == pytest.approx(ANSWERS[name], abs=1e-5 if name in ("best", "paper") else 1e-4)
     assert (
-        json.loads(zipfile.Path(tmp_path / "again.keras", "config.json").read_text())["config"]["format"] == 2
+        json.loads(zipfile.Path(tmp_path / "again.keras", "config.json").read_text())["config"]["format"] == 3
     )
     assert again.get_config() == old.get_config()
     assert [each.tolist() for each in again.get_weights()] == [each.tolist() for each in old.get_weights()]

@@ -39,7 +39,7 @@ _MOST_PIECES = 30_000
 def add_domains(model: Any, rows: Sequence[Utterance], tools: Sequence[Tool]) -> Any:
     """See `DomainClassifier.add`."""
     require_editable(model, "be added to")
-    domains = Domains(model)
+    domains, tools = Domains(model), [_as_known(tool, model, logged=bool(rows)) for tool in tools]
     changed = [tool for tool in tools if domains.tools.get(tool.domain) != checksum(tool)]
     domains.tools |= {tool.domain: checksum(tool) for tool in tools}
     names = ToolNames([*domains.names, *domains.tools], domains.tools)
@@ -56,6 +56,17 @@ def add_domains(model: Any, rows: Sequence[Utterance], tools: Sequence[Tool]) ->
     return _add_examples(domains, [*rows, *described], statistics._replace(domains=new), vocabulary)
 
 
+def _as_known(tool: Tool, model: Any, logged: bool) -> Tool:
+    """Under the model's name for it. Outside a log, a bare name with another text may be another tool."""
+    server, _, name = (domain := model.tool_names.resolve(tool.domain)).partition("/")
+    is_bare = domain.endswith(f"/{tool.domain}")
+    if domain == tool.domain or (
+        is_bare and not logged and model.preprocessor.tools[domain] != checksum(tool)
+    ):
+        return tool
+    return replace(tool, name=name, server=server)
+
+
 def _add_examples(
     domains: Domains, rows: list[Utterance], statistics: Statistics, vocabulary: dict[str, Any]
 ) -> Any:
@@ -64,20 +75,20 @@ def _add_examples(
     old = [row for row in rows if row.label in model.tool_names.domains]
     routes = model.route_all(old, top=1) if old else []
     missed = {row for row, route in zip(old, routes, strict=True) if route.domain != row.label}
-    corrected = sorted(domains.numbers({str(row.label) for row in missed}))
+    corrected = sorted(domains.numbers(names := {str(row.label) for row in missed}))
     if not (learners := [*range(count, len(domains.names)), *corrected]):
         return domains.build()
     known = np.r_[domains.arrays["vectors"][:count], domains.extra_vectors]
     domains.add_vectors(corrected, np.zeros((len(corrected), known.shape[1])))
     grown = domains.build(**vocabulary)
 
+    rows = [row for row in rows if row in missed or row.label not in names]
     rows += [] if model.settings.transformer_shape else without_rare_words(grown.tokenizer, rows)
     if model.settings.label_names and statistics.domains:
         rows += name_examples(statistics, grown.tokenizer)
     _, examples, labels, _ = grown.infer(rows, split=False)
     places = {number: place for place, number in enumerate(learners)}
-    learns = (labels >= count) | [row in missed for row in rows]
-    wanted = np.where(learns, [places.get(label, -1) for label in labels], -1)
+    wanted = np.array([places.get(label, -1) for label in labels])
 
     vectors, centres = domains.arrays["vectors"], domains.arrays["centres"]
     usual = np.where(centres.any(1, keepdims=True), centres, 0.7 * vectors)  # A checkpoint has none yet.

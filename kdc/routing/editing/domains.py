@@ -11,7 +11,7 @@ from kdc.records import OUT_OF_SCOPE, Utterance
 from kdc.routing.backbone import RouterBackbone
 from kdc.routing.initialization.weights import initialize_word_vectors
 from kdc.routing.prototypes import most_distinct
-from kdc.routing.tools.descriptions import strongest
+from kdc.routing.tools.descriptions import strongest, unit
 
 
 class Domains:
@@ -38,11 +38,20 @@ class Domains:
         self.arrays["clusters"][len(self.names) :] = len(self.names) + np.arange(len(names))
         self.names += names
 
-    def add_vectors(self, owners: Sequence[int], vectors: np.ndarray) -> None:
-        """Give domains a further vector each. A domain matches as well as the best of its vectors."""
+    def add_vectors(self, owners: Any, vectors: np.ndarray, absorbing: float = np.inf) -> None:
+        """Give domains a further vector each. A domain matches as well as the best of its vectors.
+
+        A further vector that it has takes the mean with the new one, if their cosine is above `absorbing`.
+        """
+        new = np.ones(len(owners), bool)
+        for place, (owner, vector) in enumerate(zip(owners, vectors, strict=True)):
+            own = np.flatnonzero(self.owners == owner)
+            for alike in own[self.extra_vectors[own] @ vector > absorbing][:1]:
+                self.extra_vectors[alike], new[place] = unit(self.extra_vectors[alike] + vector), False
+        owners, vectors = np.array(owners, int)[new], vectors[new]
         self.extra_vectors, self.owners = (
             np.r_[self.extra_vectors, vectors],
-            np.r_[self.owners, owners].astype(int),
+            np.r_[self.owners, owners],
         )
 
     def drop(self, numbers: Sequence[int]) -> None:
@@ -132,6 +141,8 @@ def rename_domain(model: Any, old: str, new: str) -> Any:
     old, name, domains = _known(model, old), Utterance("", new).label, Domains(model)
     if name is None or name in OUT_OF_SCOPE:
         raise KdcError(f"A domain cannot be named {new!r}; to do without one, remove it.")
+    if (meant := model.tool_names.resolve(name)) != old and not meant.endswith(f"/{name}"):
+        name = meant  # As `files__search` is `files/search`. A bare name is taken as it stands.
     if name != old and name in domains.names:
         require_editable(model, "have domains merged")
         domains.merge(*domains.numbers([old, name]))

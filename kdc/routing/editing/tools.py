@@ -11,6 +11,7 @@ from kdc.routing.tools.descriptions import describe, encode, unit
 from kdc.routing.tools.usage import learn_words
 from kdc.serving.graph import EagerRuntime
 
+_ALIKE = 0.85  # The cosine from which a new vector joins one that the tool has.
 _OWN_WEIGHT = 1.0  # In examples, that of a tool's vector so far in the one that they give it.
 
 
@@ -20,8 +21,6 @@ def add_to_tools(
     """A description takes the place of the tool's old one. Its examples give it one more vector."""
     rows = list({(row.text, row.label): row for row in rows if row.domains}.values())
     used, labels = np.unique(domains.numbers(str(row.label) for row in rows), return_inverse=True)
-    first = len(domains.owners)
-    domains.add_vectors(used.tolist(), np.zeros((len(used), domains.model.backbone.width)))
     grown = domains.build(**vocabulary)
     arrays, matcher, runtime = domains.arrays, grown.backbone.tools, EagerRuntime(grown.new_graph())
     if tools:
@@ -33,9 +32,10 @@ def add_to_tools(
     if rows:
         sums = _OWN_WEIGHT * arrays["vectors"][used]
         np.add.at(sums, labels, encode([row.text for row in rows], runtime) - matcher.shared.numpy())
-        domains.extra_vectors[first:] = unit(sums)
+        domains.add_vectors(used.tolist(), unit(sums), absorbing=_ALIKE)
         token_ids = runtime["tokenize"]([row.text for row in rows])["token_ids"]
         examples = zip(token_ids, used[labels].tolist(), strict=True)
         learn_words(arrays["usage_terms"], arrays["usage_weights"], examples, grown.tokenizer.spellings)
+        return domains.build(**vocabulary)  # With room for those vectors.
     domains.write(grown.backbone)
     return grown

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from kdc.errors import KdcError
 from kdc.limits import MAX_TOOLS, too_large
 from kdc.readers.tools import read_tools
-from kdc.records import Tool
+from kdc.records import Tool, Utterance
 from kdc.routing.tools.descriptions import describe, importance, shared_vector
 from kdc.serving.graph import EagerRuntime
 
@@ -22,15 +23,18 @@ def as_tools(source: Any) -> list[Tool]:
     tools = list(source) if distinct else read_tools(source)
     if len(tools) > MAX_TOOLS:
         raise too_large("The list", len(tools), MAX_TOOLS, "tools")
+    for tool in tools:
+        if not Utterance("", tool.domain).domains:
+            raise KdcError(f"A tool cannot be named {tool.domain!r}, which stands for no tool; leave it out.")
     return tools
 
 
 def initialize_tools(model: Any, tools: Sequence[Tool]) -> None:
     """There is a tool for each of the model's domains, in their order."""
     head, matcher = model.backbone.head, model.backbone.tools
-    found, frequencies = describe(tools, EagerRuntime(model.new_graph()))
+    found, frequencies = describe(tools, runtime := EagerRuntime(model.new_graph()))
     matcher.importance.assign(importance(model.tokenizer.spellings, frequencies, len(tools)))
-    matcher.shared.assign(shared_vector(found.vectors))
+    matcher.shared.assign(shared_vector(found.vectors, model.tokenizer.pieces, runtime))
     matcher.terms.assign(found.terms)
     matcher.term_weights.assign(found.weights)
     head.attention.vectors.assign(vectors := np.asarray(matcher.centred(found.vectors)))

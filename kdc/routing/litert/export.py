@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 from collections.abc import Callable
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 from random import Random
@@ -16,7 +17,7 @@ from kdc.errors import ModelError
 from kdc.formats import FORMAT
 from kdc.ops.gradients import forward_only
 from kdc.ops.plain import plain_ops
-from kdc.records import Utterance
+from kdc.records import Tool, Utterance
 from kdc.routing.litert.runtime import TOKENIZER, LiteRuntime
 from kdc.routing.litert.tokenizer_file import to_tokenizers
 from kdc.routing.predictor import RouterPredictor
@@ -108,11 +109,29 @@ def _check(model: Any, exported: RouterPredictor) -> None:
         Utterance(text(), None, random.choices(domains, k=n % 4), [text() for _ in range(n % 3)])
         for n in range(_CHECKED)
     ]
-    live, found = (
-        np.array([(route.score, route.in_scope) for route in each.route_all(rows)])
-        for each in (model, exported)
+
+    def scores(router: Any) -> list[np.ndarray]:
+        """Each row's `in_scope`, its score for every domain, and those of some tools, of which one is new."""
+        routes, tools = (
+            list(router.route_all(rows, top=len(domains))),
+            [Tool(domains[0]), Tool("new", rows[0].text)],
+        )
+        found = [np.array([[route.in_scope] for route in routes])]
+        found += [
+            np.array(
+                [[each.score for each in sorted(route.ranked, key=attrgetter("domain"))] for route in routes]
+            )
+        ]
+        if "match" in router.runtime:
+            found += [
+                np.array([router._score_tools([row], tools) for row in rows[:4]]) / model.settings.sharpness
+            ]
+        return found
+
+    drift = np.max(
+        [np.abs(live - own).max(1).mean() for live, own in zip(scores(model), scores(exported), strict=True)]
     )
-    if not (drift := np.abs(live - found).mean(0).max()) <= _MOST_DRIFT:
+    if not drift <= _MOST_DRIFT:
         raise ModelError(
             f"As a LiteRT model its scores would be off by {drift:.2f}, so nothing was written. "
             "Export it as a SavedModel."

@@ -30,11 +30,11 @@ class LiteRuntime:
 
     def __init__(self, folder: Path, metadata: dict[str, Any]) -> None:
         self._metadata, self._reader = metadata, TextReader(folder / TOKENIZER, metadata["text"])
-        self._model = cache(lambda name: Interpreters(folder / f"{name}.tflite"))
-        self._encoder = Interpreters(
-            folder / "encoder.tflite", min(CORES, 4) if metadata["transformer"] else 1
-        )
-        self._model("answer")  # The others are opened once they are needed.
+        # All are read now, as the next export may take the folder's place.
+        files = {name: (folder / f"{name}.tflite").read_bytes() for name in metadata["models"]}
+        self._model = cache(lambda name: Interpreters(files[name]))
+        self._encoder = Interpreters(files["encoder"], min(CORES, 4) if metadata["transformer"] else 1)
+        self._model("answer")  # The others are prepared once they are needed.
         names, domains = ToolNames.of(metadata), metadata["domains"]
         self._numbers = {name: number for number, name in enumerate(domains)}
         self._numbers |= {alias: self._numbers[name] for alias, name in names.aliases.items()}

@@ -57,7 +57,10 @@ def as_examples(tool: Tool) -> list[Utterance]:
     """For a router that learns from examples alone."""
     name, description = name_words(tool.name), tool.description[:_ENCODED]
     texts = [name, f"{name} {description}", _SENTENCE_END.split(description)[0]]
-    return [Utterance(text, tool.domain) for text in dict.fromkeys(map(str.strip, texts)) if text]
+    return [
+        Utterance(text, tool.domain)
+        for text in dict.fromkeys(filter(None, map(str.strip, texts))) or [tool.name]
+    ]
 
 
 def describe(tools: Sequence[Tool], runtime: Any) -> tuple[Descriptions, Counter[int]]:
@@ -104,7 +107,7 @@ def _count_pieces(tools: Sequence[Tool], tokenize: Any) -> list[Counter[int]]:
     chunks = (
         (own, chunk)
         for own, tool in zip(counts, tools, strict=True)
-        for chunk in re.findall(rf".{{1,{_CHUNK}}}(?: |$)|.{{1,{_CHUNK // 2}}}", whole_text(tool))
+        for chunk in re.findall(rf"[ -~]{{1,{_CHUNK}}}(?: |$)|.{{1,{_CHUNK // 2}}}", whole_text(tool))
     )
     for batch in batches(chunks, 8 * _BATCH):
         owners, texts = zip(*batch, strict=True)
@@ -132,9 +135,16 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-7)
 
 
-def shared_vector(vectors: np.ndarray) -> np.ndarray:
-    """What a catalogue's dense vectors have in common, which tells none of its tools from another."""
-    return _CENTRING * vectors.sum(0) / (len(vectors) + _FEW_TOOLS)
+def shared_vector(vectors: np.ndarray, pieces: Sequence[str], runtime: Any) -> np.ndarray:
+    """What a catalogue's dense vectors have in common, which tells none of its tools from another.
+
+    A few tools do not show what the encoder gives to any text, so random words make up for them.
+    """
+    total, words = vectors.sum(0), [piece for piece in pieces if piece[0] == " " and piece[2:].isalpha()]
+    if words and (missing := _FEW_TOOLS - len(vectors)) > 0:
+        texts = np.random.default_rng(0).choice(words[:5_000], (2 * _FEW_TOOLS, 3))
+        total = total + 2 * missing * encode(list(map("".join, texts)), runtime).mean(0)
+    return _CENTRING * total / (len(vectors) + _FEW_TOOLS)
 
 
 def importance(pieces: Sequence[str], frequencies: Counter[int], tools: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from kdc.layers.context_attention import NEVER
@@ -44,6 +45,11 @@ class ToolMatcher(Block):
 
     def domain_weights(self) -> list[Any]:
         return [self.terms, self.term_weights, self.usage_terms, self.usage_weights]
+
+    def used(self, head: Any) -> np.ndarray:
+        """Whether each tool has learnt anything beyond its description."""
+        moved = np.abs(head.attention.vectors.numpy() - head.centres.numpy()).max(1) > 1e-4
+        return moved | np.isin(np.arange(self.domains), head.extra.owners.numpy() if head.extra else [])
 
     def centred(self, vectors: tf.Tensor) -> tf.Tensor:
         """A description's dense vector as a domain's."""

@@ -11,6 +11,11 @@ from kdc.records import Utterance
 _JOINED = ("{}__{}", "mcp__{}__{}", "{}_{}", "{}.{}", "{}-{}")
 
 
+def prefixes(server: str) -> tuple[str, ...]:
+    """What the names of a server's tools may begin with."""
+    return f"{server}/", *(form.format(server, "") for form in _JOINED[:2])
+
+
 class ToolNames:
     """`files/search` is also `files__search` and `search`, unless that could be another domain too.
 
@@ -39,19 +44,19 @@ class ToolNames:
     def of(cls, metadata: dict[str, Any]) -> Self:
         return cls(metadata["domains"], metadata.get("tools", ()))
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self.domains or name in self.aliases
 
     def resolve(self, name: str) -> str:
         return self.aliases.get(name, name)
 
     def groups(self, domains: Sequence[str]) -> dict[str, list[int]]:
-        """The places of the domains that each name enables."""
+        """The places of the domains that each name enables. A domain goes before a server of its name."""
         numbers = {name: number for number, name in enumerate(domains)}
-        groups = {name: [numbers[self.resolve(name)]] for name in (*domains, *self.aliases)}
-        for server, tools in self.servers.items():
-            groups[server] = [numbers[name] for name in (server, *tools) if name in numbers]
-        return groups
+        groups = {alias: [name] for alias, name in self.aliases.items()} | self.servers
+        return {name: [numbers[each] for each in own] for name, own in groups.items()} | {
+            name: [number] for name, number in numbers.items()
+        }
 
     def resolved(self, row: Utterance) -> Utterance:
         """The row with its domains' own names as labels."""

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kdc.errors import KdcError
-from kdc.limits import MAX_TEXT, MAX_TOOLS, too_large
+from kdc.limits import MAX_TOOLS, too_large
 from kdc.prompts import Prompt
 from kdc.readers.tool_definitions import fields_of, parse_tool
 from kdc.records import Tool, Utterance
 from kdc.routing.tools.descriptions import TERMS, Descriptions, checksum, describe
-from kdc.routing.tools.names import ToolNames
+from kdc.routing.tools.names import ToolNames, prefixes
 
 _MARKERS = ("cachePoint",)  # Items of Bedrock's list that are no tools.
 _MOST_CACHED = 20_000
+_READ = 1_000  # Characters, at each end of a long message.
 _QUESTION = 200  # Characters that are read of the end of an assistant's question.
 
 
@@ -30,28 +31,31 @@ class Turn(NamedTuple):
     def of(cls, prompt: Prompt, turns: int) -> "Turn":
         entries = prompt.entries
         users = [n for n, entry in enumerate(entries) if entry.role == "user" and entry.text.strip()]
+        # What a user says beside a tool's results does not end the calls.
+        start = next((n for n in reversed(users) if not entries[n].result_ids), 0)
         if not users:
             raise KdcError("The messages have no text from a user, so there is nothing to choose tools by.")
-        *history, text = (_within_limit(entries[n].text) for n in users[-1 - turns :])
+        *history, text = (_ends(entries[n].text) for n in users[-1 - turns :])
         requests = [Utterance(text, history=history)]
         before = entries[users[-1] - 1] if users[-1] else None
         if before and before.role == "assistant" and before.text.rstrip().endswith(("?", "？")):
             requests.append(Utterance(text, history=[before.text[-_QUESTION:]]))  # As in "Shall I book it?"
-        called = {name for entry in entries[users[-1] :] for name in entry.calls}
-        options = {**prompt.request, **prompt.request.get("toolConfig", {})}
+        called = {name for entry in entries[start:] for name in entry.calls}
+        options = {**prompt.request, **(prompt.request.get("toolConfig") or {})}
         demands = [options.get(key) for key in ("tool_choice", "function_call", "toolChoice")]
         return cls(requests, called | _names_in(demands))
 
 
-def _within_limit(text: str) -> str:
+def _ends(text: str) -> str:
     """A request mostly stands before or after a pasted document."""
-    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT // 4]} {text[-MAX_TEXT // 4 :]}"
+    return text if len(text) <= 2 * _READ else f"{text[:_READ]} … {text[-_READ:]}"
 
 
 def _names_in(value: Any) -> set[str]:
     """The tools that a `tool_choice` names, at whatever depth its API has them."""
     if isinstance(value, Mapping):
-        own = value.get("name") or value.get("server_label") or value.get("type")
+        is_built_in = value.keys() == {"type"}
+        own = value["type"] if is_built_in else value.get("name") or value.get("server_label")
         return _names_in(list(value.values())) | ({own} if isinstance(own, str) else set())
     return set().union(*map(_names_in, value)) if isinstance(value, list | tuple) else set()
 
@@ -70,14 +74,19 @@ def offered_list(prompt: Prompt, tools: Any) -> list[Any]:
 
 def needed(tools: Sequence[Tool], turn: Turn, pinned: Iterable[Any] | str, names: ToolNames) -> np.ndarray:
     """Whether each tool has to stay."""
-    listed = [pinned] if isinstance(pinned, str | Mapping) else pinned
+    listed = (
+        [pinned] if isinstance(pinned, str) or fields_of(pinned) or isinstance(pinned, Tool) else pinned or ()
+    )
     given = {each if isinstance(each, str) else parse_tool(each).domain for each in listed}
     servers = (names.servers.get(name, ()) for name in given)
     wanted = given.union(turn.needed, map(names.resolve, given | turn.needed), _MARKERS, *servers)
+    beginnings = tuple(prefix for name in given for prefix in prefixes(name))
     members = turn.needed.difference(tool.name for tool in tools)  # A namespace has them as its parameters.
 
     def stays(tool: Tool) -> bool:
-        named = tool.name in wanted or names.resolve(tool.domain) in wanted or tool.server in given
+        named = (
+            tool.name in wanted or names.resolve(tool.domain) in wanted or tool.domain.startswith(beginnings)
+        )
         return named or bool(members and members & dict(tool.parameters).keys())
 
     return np.array(list(map(stays, tools)), bool)
@@ -91,7 +100,7 @@ class ToolScorer:
         self._numbers = {name: number for number, name in enumerate(metadata["domains"])}
         self._none = Descriptions(np.zeros((0, metadata["width"])), *np.zeros((2, 0, TERMS), int))
         self._described: dict[Tool, tuple[np.ndarray, ...]] = {}
-        self._lock = Lock()
+        self._used, self._lock = frozenset(metadata["used"]), Lock()
 
     def __call__(self, features: dict[str, list[str]], tools: Sequence[Tool]) -> np.ndarray:
         """Each tool's best match with any of the requests. A changed one keeps what its use has taught."""
@@ -99,7 +108,8 @@ class ToolScorer:
         new = [n for n, tool in enumerate(tools) if self._checksums.get(names[n]) != checksum(tool)]
         found = self._runtime["match"](*features.values(), *self._describe([tools[n] for n in new]))
         scores = np.append(found["domains"].max(0), -np.inf)[[self._numbers.get(name, -1) for name in names]]
-        scores[new] = np.maximum(scores[new], found["given"].max(0))
+        learnt = np.where([names[n] in self._used for n in new], scores[new], -np.inf)
+        scores[new] = np.maximum(learnt, found["given"].max(0))
         return scores
 
     def _describe(self, tools: Sequence[Tool]) -> Descriptions:

@@ -44,7 +44,7 @@ def matches(model, texts=TEXTS):
 
 
 def test_it_needs_no_training_and_rejects_only_what_suits_nothing(router):
-    routes = router.route_all(map(kdc.Utterance, [*TEXTS, "how are you have nice day", "?"]))
+    routes = router.route_all(map(kdc.Utterance, [*TEXTS, "sorry", "?"]))
     wanted = ["sky/weather", "town/cab", "town/play", "manners/thanks", "town/cab", None, None]
     assert [route.domain for route in routes] == wanted
 
@@ -82,6 +82,7 @@ def test_select_tools_returns_the_callers_own_objects_new_ones_among_them(router
 def test_a_changed_description_counts_at_once(router):
     tools = [function("cab", "sorry"), function("thanks", "thank you so much")]
     assert router.select_tools("sorry", tools[::-1], top=1) == tools[:1]
+    assert router.select_tools("a cab now", [*tools, function("now", "now")], top=1) != tools[:1]
 
 
 def test_pinned_demanded_and_called_tools_stay(router):
@@ -96,6 +97,15 @@ def test_pinned_demanded_and_called_tools_stay(router):
         "tool_choice": {"type": "function", "function": {"name": "no"}},
     }
     assert router.select_tools(request, top=1, pinned=["sorry", "gone"]) == [tools[n] for n in (1, 2, 4, 5)]
+
+
+def test_a_call_stays_when_the_user_speaks_beside_its_result_and_a_server_pins_its_new_tools(router):
+    call = {"type": "tool_use", "id": "1", "name": "bye", "input": {}}
+    result = [{"type": "tool_result", "tool_use_id": "1", "content": "ok"}, {"type": "text", "text": "yes"}]
+    turns = [("user", "hello"), ("assistant", [call]), ("user", result)]
+    tools = [{"name": name} for name in ("bye", "mcp__sky__new", "skyline")]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    assert router.select_tools(messages, tools, top=0, pinned="sky") == tools[:2]
 
 
 def test_an_answer_to_the_assistants_question_goes_by_that_question(router):
@@ -121,6 +131,13 @@ def test_an_edit_changes_no_other_tools_match(router):
         "sky/weather",
     ]
     assert router.domains == list(before)
+
+
+def test_a_logged_name_is_the_servers_tool_and_the_same_examples_add_no_second_vector(router):
+    rows, offered = [kdc.Utterance("please", "town__cab")], [function("town__cab", "a cab now")]
+    twice = router.add(rows, tools=offered).add(rows, tools=offered)
+    assert (twice.domains, twice.extra_vectors, twice.metadata["used"]) == (router.domains, 1, ["town/cab"])
+    assert router.add([function("cab", "another server's")]).domains == [*router.domains, "cab"]
 
 
 def test_a_merged_tool_matches_all_that_either_did(router):
@@ -169,6 +186,7 @@ def test_mistakes_name_their_remedy(router):
         (lambda: router.remove("play"), "did you mean 'sky/play' or 'town/play'"),
         (lambda: router.remove("sky", "town", "manners"), "needs at least one"),
         (lambda: router.rename("cab", "OOS"), "cannot be named"),
+        (lambda: router.add([{"name": "OutOfScope"}]), "cannot be named"),
         (lambda: router.add([]), "nothing to add"),
         (lambda: router.select_tools("hi"), "Give `tools`"),
         (lambda: router.select_tools([{"role": "system", "content": "hi"}], []), "no text from a user"),
