@@ -50,8 +50,11 @@ def test_an_export_does(name, tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", ["best", "small", "dialogue", "linker"])
-def test_a_file_of_format_2_does(name):
-    folder = FOLDER.with_name("format-2")
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [*((2, name) for name in ("best", "small", "dialogue", "linker")), (3, "tools"), (3, "linker")],
+)
+def test_a_file_of_a_later_format_does(version, name):
+    folder = FOLDER.with_name(f"format-{version}")
     expected = json.loads((folder / "answers.json").read_text())[name]
     assert answer_of(kdc.load(folder / f"{name}.keras")) == pytest.approx(expected, abs=1e-4)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from kdc.errors import KdcError
 from kdc.limits import MAX_TOOLS, too_large
@@ -13,7 +12,8 @@ from kdc.records import Tool, Utterance
 from kdc.routing.tools.descriptions import describe, importance, shared_vector
 from kdc.serving.graph import EagerRuntime
 
-_THRESHOLD_SLOPE = 0.055  # The more tools there are, the better one of them matches by chance.
+# By the number of tools. The more there are, the better one of them matches by chance.
+_THRESHOLDS = {8: 0.475, 200: 0.572, 10_000: 0.62}
 
 
 def as_tools(source: Any) -> list[Tool]:
@@ -40,4 +40,6 @@ def initialize_tools(model: Any, tools: Sequence[Tool]) -> None:
     head.attention.vectors.assign(vectors := np.asarray(matcher.centred(found.vectors)))
     head.centres.assign(vectors)
     head.assume_bonus()
-    model.threshold = float(expit(_THRESHOLD_SLOPE * np.log(len(tools))))
+    model.threshold = float(
+        np.interp(np.log(len(tools)), np.log(list(_THRESHOLDS)), list(_THRESHOLDS.values()))
+    )
