@@ -7,6 +7,7 @@ import typer
 
 import kdc
 from kdc.cli import console, models
+from kdc.cli.quiet import shut_stderr
 from kdc.serving.versions import check_directory, check_export
 
 
@@ -23,6 +24,6 @@ def export(
     """Write the next version of a SavedModel, or a router's LiteRT folder, and print its path."""
     directory = check_export(directory, None) if format == "litert" else check_directory(directory)
     opened = models.open_model(model, "save", "give the .keras file, not its export")
-    console.show_path(
-        opened.export(directory, format) if format == "litert" else kdc.export(opened, directory)
-    )
+    with shut_stderr():  # LiteRT's converter and interpreter write notes of their own.
+        path = opened.export(directory, format) if format == "litert" else kdc.export(opened, directory)
+    console.show_path(path)

@@ -135,9 +135,14 @@ class SentenceEncoder(Composite):
         words = self._convolve(ids, embeddings) if self.kind == "cnn" else tf.gather(embeddings, ids)
         if not self.cells:
             return (tf.reduce_max if self.kind == "cnn" else tf.reduce_sum)(words * real, 1)
-        last, total, highest = padded_lstm.summarize(self.cells, words, real)
-        mean = total / tf.maximum(tf.reduce_sum(real, 1), 1.0)
-        return {"bilstm": last, "bilstm-mean": mean, "bilstm-max": highest * real[:, 0]}[self.kind]
+        if self.kind == "bilstm-max":
+            return padded_lstm.pool(self.cells, words, real, None) * real[:, 0]
+        if self.kind == "bilstm-mean":
+            weights = [real / tf.maximum(tf.reduce_sum(real, 1, keepdims=True), 1.0)] * 2
+        else:  # The last piece, and the first.
+            wide = tf.pad(real, [[0, 0], [1, 1], [0, 0]])
+            weights = [real * (1 - wide[:, 2:]), real * (1 - wide[:, :-2])]
+        return padded_lstm.pool(self.cells, words, real, weights)
 
     def _convolve(self, ids: tf.Tensor, embeddings: tf.Tensor) -> tf.Tensor:
         """A window is the sum of its pieces' three products, so each distinct piece is multiplied once."""

@@ -69,27 +69,42 @@ def scan(
     return _compiled(run, cell, arguments) if _XLA.get() else run(cell, *arguments)
 
 
-def summarize(cells: list[Any], inputs: tf.Tensor, real: tf.Tensor) -> list[tf.Tensor]:
-    """The last, summed and highest outputs of a forward and a backward cell, which share one loop.
+def pool(cells: list[Any], inputs: tf.Tensor, real: tf.Tensor, weights: list[tf.Tensor] | None) -> tf.Tensor:
+    """Pool the outputs of a forward and a backward cell within one loop, as LiteRT has no tensor lists.
 
-    It keeps no output of a step, as LiteRT has no lists of tensors. `real` is `[sequences, steps, 1]`.
+    Args:
+        cells: The two.
+        inputs: `[sequences, steps, width]`, with any padding last.
+        real: `[sequences, steps, 1]`, which is 0 for padding and otherwise 1.
+        weights: In that shape for each cell, for a weighted sum. Without them, it takes the maximum.
     """
-    steps, by_step = tf.shape(inputs)[1], tf.transpose(inputs, [1, 0, 2])
-    projected, real = [cell.project(by_step) for cell in cells], tf.transpose(real, [1, 0, 2])
 
-    def step(cell: Any, projected: tf.Tensor, at: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
-        (output, memory, total, highest), valid = state, tf.gather(real, at) > 0
-        gates = tf.gather(projected, at) + tf.matmul(output, cell.recurrent_kernel)
-        new = gate(gates, memory, cell.input_peephole, cell.output_peephole)
-        found = new.output, new.memory, total + new.output, tf.maximum(highest, new.output)
-        return [tf.where(valid, *pair) for pair in zip(found, state, strict=True)]
+    def by_step(values: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(values, [1, 0, 2])
+
+    projected, real = [cell.project(by_step(inputs)) for cell in cells], by_step(real)
+    # An output lies between −1 and 1, so padding's never is the maximum once 2 is taken from it.
+    terms = [2 * real - 2] * 2 if weights is None else list(map(by_step, weights))
+
+    def step(side: int, at: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
+        (output, memory, pooled), cell, term = state, cells[side], tf.gather(terms[side], at)
+        gates = tf.gather(projected[side], at) + tf.matmul(output, cell.recurrent_kernel)
+        output, memory, *_ = gate(gates, memory, cell.input_peephole, cell.output_peephole)
+        if side:  # Only this cell meets padding before a text. A product is far quicker here than a `where`.
+            output, memory = (each * tf.gather(real, at) for each in (output, memory))
+        return [
+            output,
+            memory,
+            tf.maximum(pooled, output + term) if weights is None else pooled + output * term,
+        ]
 
     def both(at: tf.Tensor, states: list[Any]) -> tuple[tf.Tensor, list[Any]]:
-        return at + 1, list(map(step, cells, projected, (at, steps - 1 - at), states))
+        return at + 1, list(map(step, (0, 1), (at, steps - 1 - at), states))
 
-    zeros = tf.zeros([tf.shape(inputs)[0], cells[0].units])
-    _, states = tf.while_loop(lambda at, _: at < steps, both, (0, [[zeros, zeros, zeros, zeros - 1]] * 2))
-    return [tf.concat([state[part] for state in states], 1) for part in (0, 2, 3)]
+    zeros, steps = tf.zeros([tf.shape(inputs)[0], cells[0].units]), tf.shape(inputs)[1]
+    start = [zeros, zeros, zeros - 1 if weights is None else zeros]
+    _, states = tf.while_loop(lambda at, _: at < steps, both, (0, [start, start]))
+    return tf.concat([state[2] for state in states], 1)
 
 
 def _compiled(run: Callable[..., tf.Tensor], cell: Any, arguments: list[tf.Tensor]) -> tf.Tensor:

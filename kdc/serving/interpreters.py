@@ -37,14 +37,14 @@ class _Runner:
             (name, own["index"], own["dtype"]) for name, own in signature.get_input_details().items()
         ]
         self._outputs = [(name, own["index"]) for name, own in signature.get_output_details().items()]
-        self._shapes: list[tuple[int, ...]] = []
+        self._shapes: list[Any] = [None] * len(self._inputs)
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         interpreter = self._interpreter
         arrays = [(index, np.asarray(inputs[name], dtype, "C")) for name, index, dtype in self._inputs]
         if (shapes := [array.shape for _, array in arrays]) != self._shapes:
-            for index, array in arrays:
-                if array.ndim:
+            for (index, array), old in zip(arrays, self._shapes, strict=True):
+                if array.shape != old:
                     interpreter.resize_tensor_input(index, array.shape)
             interpreter.allocate_tensors()
             self._shapes = shapes

@@ -3,8 +3,10 @@ import pytest
 import reference
 import tensorflow as tf
 
+from kdc.kinds import ENCODERS
 from kdc.layers import SentenceEncoder
 from kdc.ops.gradients import forward_only
+from kdc.ops.plain import plain_ops
 
 IDS = np.array([[4, 2, 7, 7, 1], [3, 0, 0, 0, 0], [0, 0, 0, 0, 0], [5, 6, 0, 0, 0]])
 
@@ -61,3 +63,11 @@ def test_the_padded_path_under_xla_gives_the_packed_paths_outputs_and_gradients(
     compiled = tf.function(differentiate, jit_compile=True, autograph=False)
     for found, wanted in zip(compiled(ids), differentiate(ids), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_plain_ops_give_the_same_vectors(kind, scramble):
+    encoder, ids = scramble(SentenceEncoder(9, 6, 4, kind)), tf.constant([[3, 4, 5], [6, 0, 0], [0, 0, 0]])
+    wanted, embeddings = encoder(ids), tf.convert_to_tensor(encoder.word_vectors)
+    with plain_ops():
+        np.testing.assert_allclose(encoder(ids, embeddings=embeddings), wanted, atol=1e-5)
