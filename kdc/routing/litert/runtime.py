@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kdc.parallel import CORES
+from kdc.parallel import CORES, side_by_side
 from kdc.routing.litert.text import TextReader
 from kdc.routing.tools.names import ToolNames
 from kdc.serving.interpreters import Interpreters
 
 TOKENIZER = "tokenizer.json"
-_CHUNK = 512  # The most padded pieces that are encoded together.
+_CHUNK = 256  # The most padded pieces that are encoded together.
 _TOOL_FUNCTIONS = ("tokenize", "encode", "synonyms", "match")
 
 Arrays = dict[str, np.ndarray]
@@ -98,17 +98,22 @@ class LiteRuntime:
 
     def _encode(self, token_ids: np.ndarray) -> np.ndarray:
         """Texts of like lengths go together."""
-        encode = self._encoder
         if len(token_ids) == 1:
-            return encode({"token_ids": token_ids})["texts"]
+            return self._encoder({"token_ids": token_ids})["texts"]
         lengths = np.count_nonzero(token_ids, 1).clip(1)
-        order, vectors = np.argsort(-lengths), np.empty((len(lengths), self._metadata["width"]), np.float32)
+        order, chunks = np.argsort(-lengths), []
         while len(order):
             longest = lengths[order[0]]
             alike = np.count_nonzero(4 * lengths[order[: _CHUNK // longest]] >= 3 * longest - 8)
-            rows, order = order[:alike], order[alike:]
-            vectors[rows] = encode({"token_ids": token_ids[rows, :longest]})["texts"]
-        return vectors
+            chunks.append(order[:alike])
+            order = order[alike:]
+
+        def encode(rows: np.ndarray) -> np.ndarray:
+            return self._encoder({"token_ids": token_ids[rows, : lengths[rows[0]]]})["texts"]
+
+        # A transformer's ops are large enough to be shared among the cores.
+        run: Any = map if self._metadata["transformer"] or lengths.sum() < _CHUNK else side_by_side
+        return np.concatenate(list(run(encode, chunks)))[np.argsort(np.concatenate(chunks))]
 
     def _read_enabled(self, names: str) -> tuple[list[int], list[int]]:
         """The number of each name, and the domains that they enable."""

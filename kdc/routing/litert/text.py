@@ -1,7 +1,7 @@
 """What `RouterPreprocessor` does to texts, by the same patterns and tables, without TensorFlow's ops."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,14 @@ from kdc.text.characters import BYTES_A_PIECE, MAX_WORD, PUNCTUATION, SIGN, UNKN
 # No pattern for noise or parts matches such a text, and most requests are one.
 _is_plain = re.compile(r"[a-zA-Z\d][a-zA-Z\d']{1,23}(?: [a-zA-Z\d']{1,23}){0,16}[.!?]?", re.ASCII).fullmatch
 _WORD, _START_OF_WORD = (re.compile(rf"(\S{{1,{MAX_WORD - 1}}}){rest}") for rest in ("", r"\S*"))
-_compiled = lru_cache(re2.compile)
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.never_capture = True  # Which lets RE2 use its fastest engine.
+    options.max_mem = 2**27
+    return re2.compile(pattern, options)
 
 
 def _matches(pattern: str, text: str) -> bool:
