@@ -35,7 +35,7 @@ def export_litert(model: Any, path: str | PathLike[str]) -> Path:
     """Write the folder at this very path, whole or not at all."""
     with replacing_export(path) as (target, draft):
         draft.mkdir()
-        for name, (function, specs) in (functions := _functions(model)).items():
+        for name, (function, specs) in (functions := _functions(_convertible(model))).items():
             (draft / f"{name}.tflite").write_bytes(_converted(function, specs))
         to_tokenizers(model.tokenizer).save(str(draft / TOKENIZER))
         metadata = {"format": FORMAT, "model": type(model).__name__} | model.metadata
@@ -44,6 +44,13 @@ def export_litert(model: Any, path: str | PathLike[str]) -> Path:
         (draft / LITERT_METADATA).write_text(json.dumps(metadata))
         _check(model, RouterPredictor.of(LiteRuntime(draft, metadata), metadata))
     return target
+
+
+def _convertible(model: Any) -> Any:
+    """A copy whose bonus has no exact zero, as the converter crashes on folding a product with one."""
+    if (bonus := (copy := model.copy()).backbone.head.bonus) is not None:
+        bonus.assign(bonus.numpy() + 1e-12)
+    return copy
 
 
 def _functions(model: Any) -> dict[str, tuple[Callable[..., Any], dict[str, tf.TensorSpec]]]:

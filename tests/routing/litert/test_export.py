@@ -61,6 +61,17 @@ def test_a_transformer_from_tools_answers_alike_and_takes_in_new_tools(tmp_path)
     assert [exported.select_tools(text, offered, 1) for text in ("jazz", "cab")] == [offered[2:], tools[1:]]
 
 
+def test_a_transformer_from_examples_without_enabled_sets_answers_alike(tmp_path):
+    texts = [
+        f"{first} {second}" for first in ("rain", "cab", "jazz") for second in tiny_bert.TOKENS[8:14]
+    ] * 2
+    rows = [kdc.Utterance(f"{text} {'now' * (n > 17)}", f"d{n}") for n, text in enumerate(texts)]
+    live = kdc.DomainClassifier.from_examples(rows, pretrained=tiny_bert.write(tmp_path))
+    exported = kdc.load(live.export(tmp_path / "router", format="litert"))
+    for text in ("rain today", "Thanks! cab play"):
+        assert exported.route(text).in_scope == pytest.approx(live.route(text).in_scope, abs=0.02)
+
+
 def test_an_export_that_answers_otherwise_is_not_written(router, folder, tmp_path, monkeypatch):
     models = iter([folder / "encoder.tflite", folder / "answer.tflite"])
     monkeypatch.setattr(export, "_converted", lambda *_: next(models).read_bytes())
