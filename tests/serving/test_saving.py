@@ -71,7 +71,7 @@ def test_bad_model_files_say_what_is_wrong(folder, tmp_path):
         tmp_path / "absent.keras": "does not exist",
         tmp_path: "no exported kdc model",
         rewritten(
-            folder, tmp_path / "new.keras", lambda text: text.replace('"format": 2', '"format": 3')
+            folder, tmp_path / "new.keras", lambda text: text.replace('"format": 3', '"format": 4')
         ): "upgrade kdc",
         rewritten(
             folder, tmp_path / "code.keras", lambda text: text.replace('"DomainClassifier"', '"Lambda"')
