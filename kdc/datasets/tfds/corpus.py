@@ -21,6 +21,7 @@ from kdc.records import Conversation, Utterance
 
 Record = Utterance | Conversation
 Files = dict[str, list[Path]]  # By split.
+DOWNLOAD_ERRORS = (tfds.download.DownloadError, ExtractError, NonMatchingChecksumError, OSError)
 
 
 def without_gcs() -> AbstractContextManager[None]:
@@ -115,8 +116,8 @@ class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
         )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[Any]]:
-        files = self._find(self.folder) if self.folder else self._download(dl_manager)
-        splits = {split: list(self._records(paths, split)) for split, paths in files.items()}
+        files = self.original_files(dl_manager)
+        splits = {split: list(self.records(paths, split)) for split, paths in files.items()}
         if self.folder and self._hash(self.folder) != self._digest:
             raise DataError(self.folder, "the files changed after this builder was made. Make a new one.")
         if not any(splits.values()):
@@ -130,7 +131,14 @@ class Corpus(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
         for index, record in enumerate(records):
             yield index, examples.encode(record, index)
 
-    def _records(self, paths: list[Path], split: str) -> Iterator[Record]:
+    def original_files(self, manager: tfds.download.DownloadManager | None = None) -> Files:
+        """Those in the folder, or else the downloaded ones, which are checked and cached."""
+        if self.folder:
+            return self._find(self.folder)
+        return self._download(manager or self._make_download_manager(None, tfds.download.DownloadConfig()))
+
+    def records(self, paths: list[Path], split: str) -> Iterator[Record]:
+        """The records of `split` in some original files."""
         for path in paths:
             try:
                 yield from self._read(path, split)

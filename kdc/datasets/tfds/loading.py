@@ -10,11 +10,10 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core import registered
 from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
-from tensorflow_datasets.core.download.extractor import ExtractError
 from tensorflow_datasets.core.utils import tqdm_utils
 
 from kdc.datasets.tfds import examples
-from kdc.datasets.tfds.corpus import Corpus, Record, without_gcs
+from kdc.datasets.tfds.corpus import DOWNLOAD_ERRORS, Corpus, Record, without_gcs
 from kdc.errors import DataError
 from kdc.records import Conversation, Utterance
 
@@ -103,5 +102,5 @@ class _Request:
         except NonMatchingChecksumError as error:
             raise DataError(self.written, f"the download does not match its checksum.{remedy}") from error
         # TFDS asserts that files which must be fetched by hand are there, and imports extras late.
-        except (tfds.download.DownloadError, ExtractError, OSError, AssertionError, ImportError) as error:
+        except (*DOWNLOAD_ERRORS, AssertionError, ImportError) as error:
             raise DataError(self.written, f"could not be prepared: {error}{remedy}") from error
