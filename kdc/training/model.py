@@ -115,7 +115,27 @@ class Task(Saveable, Trainer):
         validation_batch_size: int | None = None,
         **kwargs: Any,
     ) -> keras.callbacks.History:
-        """Keras's `fit` on strings, records or a dataset, with the teacher and calibration."""
+        """Keras's `fit` on strings, records or a dataset, with the teacher and calibration.
+
+        It takes records, lists, arrays, tensors and pandas objects. A dataset has batches of
+        `(features, label)` or `(features, label, weight)`, as each model's class describes. Its first feature
+        may be given bare, without a dict. An empty string is an empty list, so write an empty turn as a
+        space. A dataset that does not know its length is read once more, to count its batches.
+
+        `validation_split` uses `kdc.split`, so it is safe on a sorted file. `sample_weight` has a number for
+        each row or conversation, and scales the losses but not the metrics. `class_weight` is for routers,
+        with keys as in `y`.
+
+        A linker, and a router of any recipe but `paper`, keep a later epoch unless its dev score is two
+        standard errors below the best. An annealed run is nearly always best at its end, and a small dev set
+        would otherwise pick an early epoch by luck.
+
+        A model that is trained already takes more care, unless `initial_epoch` goes on with an unfinished
+        run. The default schedule peaks at a tenth of the first rate, and the weights stay as they were if no
+        epoch does as well on dev. A router keeps its temperature, and its threshold stays or moves so as to
+        reject as many dev rows as before. New examples join its prototypes. A loaded router gets no targets
+        from the pretrained encoder or a teacher, and no labels' names.
+        """
         data = inputs.Data.of(self, x, y, sample_weight)
         dev = None if validation_data is None else inputs.Data.of(self, *inputs.unpack(validation_data))
         if validation_split and dev is None:

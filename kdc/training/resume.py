@@ -1,4 +1,18 @@
-"""Going on with an interrupted `fit`."""
+"""Going on with an interrupted `fit`.
+
+The state is one file of about four times the model's size. It has the weights, the optimizer, the teacher,
+the best score and the patience used, but not your own callbacks' state or earlier epochs' history. It is
+written after each epoch, whatever `save_freq` says, or at most every 90 seconds if it is over 128 MB. Weights
+that are not finite are never written. It goes once the model is saved or calibrated, unless the callback has
+`delete_checkpoint=False`.
+
+A damaged state is not resumed, nor that of other rows, settings, optimizer, number of epochs or `vectors`.
+kdc says which, and starts afresh. The vocabulary, the pretrained encoder's targets and the teacher of `small`
+are made again on each start.
+
+`fit` reads past the batches that are done, which replays a seeded shuffle. Of a dataset that has no end, or
+is random without a seed, only the number of steps is compared with the earlier run's.
+"""
 
 import json
 import logging

@@ -9,16 +9,28 @@ from kdc.errors import KdcError
 
 @dataclass(frozen=True)
 class Settings:
-    """A model's sizes and how it is trained. Each family adds its own."""
+    """A model's sizes and how it is trained. Each family adds its own, and has its own defaults for these.
+
+    Args:
+        word_width: The width of a word vector. A file of `vectors` brings its own.
+        units: The width of the encoder, in each direction.
+        dropout: The dropout rate in training.
+        batch_size: That of the global batch. Unless it is given, small data gets a smaller one.
+        learning_rate: The peak rate of the default optimizer, Adam.
+        anneal: Whether the rate rises over the first 5% of the steps, and then falls linearly.
+        epochs: For a `fit` that names none. None follows the size of the data.
+        patience: The epochs without a better dev score after which training stops. None never stops it.
+        seed: Decides the split, the first weights, the shuffling and dropout.
+    """
 
     word_width: int = 128
-    units: int = 128  # Of the encoder, in each direction.
+    units: int = 128
     dropout: float = 0.2
     batch_size: int = 128
     learning_rate: float = 0.002
-    anneal: bool = True  # Whether the rate warms up, and then falls to zero.
-    epochs: int | None = None  # For a `fit` that names none. None follows the size of the data.
-    patience: int | None = None  # Epochs without a better dev score after which training stops.
+    anneal: bool = True
+    epochs: int | None = None
+    patience: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -1,4 +1,18 @@
-"""Where a new model's weights live: on one device, several GPUs, or the workers of `TF_CONFIG`."""
+"""Where a new model's weights live: on one device, several GPUs, or the workers of `TF_CONFIG`.
+
+Several GPUs get `MirroredStrategy` if a batch has at least four rows for each. Updates and metrics equal one
+device's, however unevenly a batch splits. The exceptions are that each replica draws its own dropout, and
+finds its own adversarial perturbation, a linker's texts to tell apart, and the tools that its rows use.
+
+A cluster has tasks of the type `worker`, and at most one `chief`. Without one, worker 0 is the chief, and a
+cluster of one task trains alone. Each worker reads all the data, makes the vocabulary, preprocesses its own
+part of each batch, and calibrates on the whole dev set. Workers whose data or settings differ stop with an
+error. The chief sends its state for resuming to the others, which need no shared disk.
+
+For a plain `fit`, make a `MultiWorkerMirroredStrategy` before any other use of TensorFlow. Your own callbacks
+then run on every worker, and `save` is for you to call on the chief alone. Your own `tf.data` pipeline is
+divided among the workers, so seed its shuffling.
+"""
 
 import logging
 from collections.abc import Callable, Iterator

@@ -55,7 +55,14 @@ class Trainer(keras.Model):
         jit_compile: Any = False,
         **kwargs: Any,
     ) -> None:
-        """Keras's `compile`. A `loss` replaces the main loss, and `jit_compile` applies to the LSTMs."""
+        """Keras's `compile`. A `loss` replaces the main loss, and `jit_compile` applies to the LSTMs.
+
+        An `optimizer` replaces the default, and with it the schedule. The attention's losses and kdc's own
+        stay beside a `loss`, and `metrics` are reported beside the model's own. Both get class numbers and
+        probabilities, or logits if they have `from_logits=True`, and Keras's own that are not sparse get
+        one-hot classes. A router's class is a row's domain, a dialogue model's a scored word piece, and a
+        linker's how far back a known parent lies.
+        """
         if loss_weights is not None:
             raise KdcError("The weights of the loss's terms are settings; give them to `from_examples`.")
         with self.distribute_strategy.scope():
