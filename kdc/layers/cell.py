@@ -29,7 +29,7 @@ class PeepholeCoupledLSTMCell(keras.layers.Layer, DropoutRNNCell):
         recurrent_dropout: The share of `h` to drop.
         seed: Seeds the masks.
 
-    Example:
+    Examples:
         >>> rnn = keras.layers.Bidirectional(keras.layers.RNN(PeepholeCoupledLSTMCell(8)))
         >>> tuple(rnn(ops.ones((2, 5, 3))).shape)
         (2, 16)

@@ -27,7 +27,7 @@ class ContextSelectionAttention(keras.layers.Layer):
         scoring: `concat` or `bilinear`.
         units: The width of concat's hidden layer.
 
-    Example:
+    Examples:
         >>> context, weights = ContextSelectionAttention()(ops.ones((2, 4)), ops.ones((2, 3, 6)))
         >>> tuple(context.shape), tuple(weights.shape)
         ((2, 6), (2, 4))

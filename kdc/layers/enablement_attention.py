@@ -26,7 +26,7 @@ class EnablementAttention(keras.layers.Layer):
         offset: Taken from each `u · v_e`.
         unit_vectors: Whether training keeps each `v_e` at length one.
 
-    Example:
+    Examples:
         >>> summary, weights = EnablementAttention(10)(ops.zeros((1, 4)), ops.array([[7, -1]]))
         >>> ops.convert_to_numpy(weights).tolist()
         [[0.5, 0.0]]

@@ -37,7 +37,7 @@ class SentenceEncoder(Composite):
         dropout: Drops parts of word vectors, with one mask for each distinct piece of a batch, and of the
             recurrent state, with one mask for each sequence.
 
-    Example:
+    Examples:
         >>> tuple(SentenceEncoder(100, 16, units=8)(tf.constant([[5, 7, 0]])).shape)
         (1, 16)
     """

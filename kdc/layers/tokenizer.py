@@ -27,7 +27,7 @@ class Tokenizer(keras.layers.Layer):
         limit: The most pieces that are read from a text.
         runs: With `fold`, whether a piece may hold several characters of a script without spaces.
 
-    Example:
+    Examples:
         >>> Tokenizer([" rain", "ing"])(["RAINING", "rain"]).numpy().tolist()
         [[3, 4], [3, 0]]
     """
