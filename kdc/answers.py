@@ -13,16 +13,29 @@ class Scored:
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """Where a request goes."""
+    """Where a request goes.
 
-    domain: str | None  # None when the request is rejected.
-    score: float  # Of the best domain, also when it is rejected.
-    in_scope: float  # What the threshold is applied to.
-    ranked: tuple[Scored, ...]  # Best first.
-    attention: dict[str, float]  # By enabled name.
-    unknown_enabled: tuple[str, ...] = ()  # Enabled names that the model does not know, and ignored.
-    history_turn: int | None = None  # The index in `history` of the turn that was used most, if any.
-    history_attention: tuple[float, ...] = ()  # A weight for each turn of `history`.
+    Attributes:
+        domain: The best domain, or None when the request is rejected.
+        score: The chance that the best domain is right, given that the request is in scope. Under `paper` it
+            is an uncalibrated sigmoid.
+        in_scope: How well any domain suits the text, from 0 to 1. The threshold is applied to it. It is not a
+            probability.
+        ranked: The best domains and their scores, best first, also when the request is rejected.
+        attention: How well each enabled domain suits the request, from 0 to 1.
+        unknown_enabled: Enabled names that the model lacks, and ignored.
+        history_turn: The index in `history` of the turn that was used most, or None if none was.
+        history_attention: A weight for each turn of `history`. The rest of 1 is "none of these".
+    """
+
+    domain: str | None
+    score: float
+    in_scope: float
+    ranked: tuple[Scored, ...]
+    attention: dict[str, float]
+    unknown_enabled: tuple[str, ...] = ()
+    history_turn: int | None = None
+    history_attention: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +48,32 @@ class Dependencies:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """What a message replies to."""
+    """What a message replies to.
+
+    Attributes:
+        index: The message, counting from 0. In an IRC log, that is its line.
+        parent: The message that it replies to. Its own index starts a thread.
+        thread: The index of the message that started its thread.
+        score: The attention on that parent, from 0 to 1.
+    """
 
     index: int
-    parent: int  # Its own index starts a thread.
-    thread: int  # The index of the message that started its thread.
+    parent: int
+    thread: int
     score: float
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A reply that was offered, and how likely the model finds it."""
+    """A reply that was offered, and how likely the model finds it.
 
-    index: int  # Its place among the candidates.
+    Attributes:
+        index: Its place among the candidates.
+        score: The mean log probability of its pieces, which does not favour short replies.
+        log_probability: Their sum.
+    """
+
+    index: int
     text: str
-    score: float  # The mean log probability of its pieces, which does not favour short replies.
+    score: float
     log_probability: float

@@ -1,4 +1,18 @@
-"""Which rows are equal to a model, and so must stay on one side of a split."""
+"""Which rows are equal to a model, and so must stay on one side of a split.
+
+Two texts are equal if they differ only in case, spaces, Unicode form, curly quotes or invisible characters.
+Accents and punctuation count. Two conversations are equal if their messages' texts are. Rows with equal texts
+may part, whatever their labels, only where one of these tells them apart:
+
+- Their `history` differs, as for "yes" in many dialogues.
+- Their `enabled` sets differ, the text stands under several labels, and at least one of its rows has its own
+  label enabled. "Will it rain?" may go to each user's weather skill.
+- Their `group`s hold different sets of rows, as real users and dialogues do. A group that is only a row's id,
+  or a copy of another, tells nothing apart.
+
+Copies count once towards a label's share of dev. A text so common that its copies would be over a tenth of
+dev stays in training.
+"""
 
 import re
 from array import array

@@ -1,6 +1,9 @@
 """What kdc reads: utterances to route, tools to route them to, and conversations.
 
 A record tidies and checks its fields as it is built, so one made in Python equals one read from a file.
+
+Each run of whitespace in a text or name, line breaks included, becomes one space. Labels are always text, so
+`no`, `007` and `NA` stay as written.
 """
 
 import re
@@ -30,15 +33,22 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of bytes that it
 class Utterance:
     """A request, the domain that it was meant for, and what was known about its user.
 
-    One that needs several domains has `labels`, of which each is right. Its `label` is then the first of
-    them, or `oos` if there are none.
+    Attributes:
+        text: The request. It may be empty.
+        label: Its domain. `oos` and `out_of_scope` mean that no domain serves it, also as `OOS`,
+            `Out of scope` or `out_of_scope/other`.
+        enabled: The domains that its user has enabled.
+        history: The earlier turns, oldest first.
+        group: Its dialogue or user, which a split never divides.
+        labels: For a request that needs several domains, all of which are right. `label` is then the first of
+            them, or `oos` if there are none.
     """
 
     text: str
     label: str | None = None
     enabled: tuple[str, ...] = ()
-    history: tuple[str, ...] = ()  # Earlier turns, oldest first.
-    group: str | None = None  # A dialogue or user, which a split never divides.
+    history: tuple[str, ...] = ()
+    group: str | None = None
     labels: tuple[str, ...] | None = None
 
     def __init__(
@@ -76,11 +86,17 @@ class Utterance:
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """What an agent is told of a tool. It is only ever read as text."""
+    """What an agent is told of a tool. It is only ever read as text.
+
+    Attributes:
+        description: What it does. An MCP title that says more than the name is put before it.
+        parameters: Each one's name, and its description and allowed values.
+        server: The server that offers it.
+    """
 
     name: str
     description: str = ""
-    parameters: tuple[tuple[str, str], ...] = ()  # Each one's name, and its description and allowed values.
+    parameters: tuple[tuple[str, str], ...] = ()
     server: str | None = None
 
     def __post_init__(self) -> None:
@@ -102,11 +118,19 @@ class Tool:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A turn of a conversation. No `parents` means unknown; its own index starts a thread."""
+    """A turn of a conversation.
+
+    Attributes:
+        time: It is held without a zone, in UTC if it had one, so any two can be subtracted.
+        parents: The indices of the messages that it answers, from 0. Its own index starts a thread, and None
+            means unknown.
+        thread: The name of its thread, where the parent is not known.
+        role: `system` for joins and other notices, or an LLM API's role.
+    """
 
     text: str
     speaker: str | None = None
-    time: datetime | None = None  # Held without a zone, in UTC if it had one, so any two can be subtracted.
+    time: datetime | None = None
     parents: tuple[int, ...] | None = None
     thread: str | None = None
     role: str | None = None

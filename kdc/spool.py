@@ -1,4 +1,10 @@
-"""A list that lives on disk."""
+"""A list that lives on disk.
+
+The file takes about the room of the data as plain JSON Lines, and goes when the process ends. Rows are read
+at random, so it is quickest on a solid-state disk, or with enough free memory for the system to cache it.
+Memory still grows by up to about 100 bytes a row while rows are split or shuffled, and by the name of each
+`group`.
+"""
 
 import marshal
 import pickle

@@ -1,4 +1,12 @@
-"""The command line: a file a command. Each imports TensorFlow only once it needs it."""
+"""The command line: a file a command. Each imports TensorFlow only once it needs it.
+
+Results go to stdout, as a table at a terminal and as JSON Lines when piped. Progress, notes and errors go to
+stderr, and TensorFlow's own log is hidden. Outputs are always UTF-8. At a terminal, control characters in
+texts and file names are shown as escapes, so data cannot send it commands.
+
+The exit status is 0 for success, 1 for bad data, a bad model or a refused output, 2 for a wrong command line,
+3 if the pipeline refused the model, and 130 after an interruption.
+"""
 
 import sys
 

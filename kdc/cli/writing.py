@@ -1,4 +1,16 @@
-"""How every command checks its output, before any work. Each function returns the path to write to."""
+"""How every command checks its output, before any work. Each function returns the path to write to.
+
+A model's name ends in `.keras`, and a page's in `.html` or `.htm`. That of prepared data ends in `.jsonl`,
+`.ndjson` or `.json`, with `.gz` to compress it, or has no extension. These are refused:
+
+- An input, by any spelling or link. That includes the file that stdin comes from, the annotations beside a
+  log, and the files in an input folder other than models and pages. `kdc add`, `remove`, `rename` and
+  `calibrate` may replace their own model.
+- The file that stdout goes to, a pipe, a device, a read-only file, or a path that cannot be written.
+- A URL, such as `gs://bucket/router.keras`. Write to a local path and upload the result, or mount the bucket
+  as a folder.
+- For `export`, a version or a folder inside one, or a folder whose versions are of another kind of model.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,22 @@
-"""Labelled requests from log lines that name their skill, as in section 3.1 of Kim and Kim (2018)."""
+"""Labelled requests from log lines that name their skill, as in section 3.1 of Kim and Kim (2018).
+
+A line has one of three patterns, which are English. Names may be in any script.
+
+- A verb, a skill, a joiner and the request: "Alexa, ask Zoo Keeper to play a lion sound". The verbs are
+  `ask`, `tell`, `open`, `launch`, `start`, `run` and `use`, and the joiners `to`, `for`, `about`, `and` and
+  `that`.
+- The same without a joiner: "ask Zoo Keeper what lions eat". The request must follow a comma or colon, stand
+  in quotes, or begin with a word such as `what`, `if`, `I` or `play`.
+- The request, then `from`, `with` or `using`, and the skill: "play a lion sound from the Zoo Keeper skill".
+
+A line may begin with `Alexa`, `Hey Siri` or `OK Google`, and with `please`. A name may have `the` or `my`
+before it and `skill` after it. Quotes around a whole line, request or name are dropped.
+
+Case and the punctuation between words are ignored, so `sky a` names `sky_a`, and two listed names that differ
+only in these are refused. If no name has the line's words, its letters count, so `US Parks` names
+`u. s. parks`. The longest name wins, and one at the start of a line wins over one at its end. The work for a
+line does not grow with the number of skills.
+"""
 
 import logging
 import re
@@ -36,8 +54,8 @@ Words = tuple[str, ...]
 def extract_invocations(lines: Iterable[Utterance | str], skills: Iterable[str]) -> list[Utterance]:
     """Turn "Alexa, ask Zoo Keeper to play a lion sound" into "play a lion sound", labelled "Zoo Keeper".
 
-    The label is the name as `skills` spells it, and a row's other fields are kept. Lines that do not both
-    name a skill and make a request are left out, and their number is logged.
+    The label is the name as `skills` spells it, so spell it there as enabled sets do. A row's other fields
+    are kept. Lines that do not both name a skill and make a request are left out, and their number is logged.
     """
     names = _Names(skills)
     pairs, missed = [], []

@@ -1,4 +1,9 @@
-"""Setting the share of rows whose label is enabled, as in section 3.1 of Kim and Kim (2018)."""
+"""Setting the share of rows whose label is enabled, as in section 3.1 of Kim and Kim (2018).
+
+Users who name a skill have usually enabled it: in over 90% of the paper's pairs, where its live traffic was
+nearer 70%. Figures on such pairs overrate a model that leans on the enabled set. Lowering the share is
+costly, as from 90% to 70% a third of the rows are left.
+"""
 
 import logging
 import random

@@ -29,25 +29,41 @@ class Lengths:
 
 @dataclass(frozen=True, slots=True)
 class UtteranceCheck:
-    """The statistics of a set of utterances. Texts are compared by `text_key`."""
+    """The statistics of a set of utterances, which are the keys of `kdc check --json`.
+
+    Attributes:
+        labels: How many there are, without the out-of-scope ones.
+        characters: The median, 95th percentile and greatest length of a text.
+        enabled_names: The same for the size of an enabled set.
+        label_enabled: The percent of in-scope rows whose label is enabled, or None if no row enables
+            anything.
+        rare_labels: Those with under 5 rows.
+        similar_labels: Those that differ only in case or punctuation.
+        conflicts: Texts under several labels, where neither `enabled` nor `history` tells them apart.
+        unknown_enabled: Enabled names that are never a label, here or in the first set.
+        unseen_labels: Those that the first set lacks.
+        leaks: For each earlier set, the rows whose text and history it also has.
+        shared_groups: For each earlier set, the groups that it also has.
+        errors: The findings that stop training.
+    """
 
     rows: int
-    labels: int  # Out-of-scope labels are not among them.
+    labels: int
     unlabelled: int
     out_of_scope: int
     empty: int
     with_history: int
     characters: Lengths
     enabled_names: Lengths
-    label_enabled: float | None  # Percent of in-scope rows. None if no row enables anything.
+    label_enabled: float | None
     rare_labels: dict[str, int]
-    similar_labels: list[list[str]]  # They differ only in case or punctuation.
-    conflicts: dict[str, list[str]]  # A text's labels, where neither `enabled` nor `history` differs.
-    unknown_enabled: list[str]  # Enabled, and never a label here or in the first set.
-    unseen_labels: list[str] = field(default_factory=list)  # Not in the first set.
-    leaks: dict[str, int] = field(default_factory=dict)  # Rows whose text and history an earlier set has.
+    similar_labels: list[list[str]]
+    conflicts: dict[str, list[str]]
+    unknown_enabled: list[str]
+    unseen_labels: list[str] = field(default_factory=list)
+    leaks: dict[str, int] = field(default_factory=dict)
     shared_groups: dict[str, int] = field(default_factory=dict)
-    errors: list[str] = field(default_factory=list)  # The findings that stop training.
+    errors: list[str] = field(default_factory=list)
 
     def findings(self) -> Iterator[str]:
         """What the statistics mean, and what to do about it."""

@@ -1,4 +1,15 @@
-"""Signs that data is plainly misread, so that training on it would be a waste."""
+"""Signs that data is plainly misread, so that training on it would be a waste.
+
+- Every text is empty, or there are 20 or more texts and each is a different number or id.
+- Texts and labels are swapped. That is, there are five or more labels, and either there are twice as many
+  labels as texts with nothing to tell the rows apart, or the texts are single words and most labels have four
+  or more.
+- There are over 200 labels, nearly one for each row, and they are numbers, ids or the texts themselves. One
+  example for each named label is fine.
+- Every training row is out of scope, or there are enabled names and none is a label.
+- A dev or test set has in-scope labels, and none is in the training data.
+- There are five or more conversations, and each has one message.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

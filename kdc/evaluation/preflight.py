@@ -1,4 +1,8 @@
-"""`kdc check` as training runs it: in a few lines, and in seconds on data of any size."""
+"""`kdc check` as training runs it: in a few lines, and in seconds on data of any size.
+
+Of a set with over 50,000 rows or messages it checks a sample of that size, and leaves out the findings on
+rare and unknown names.
+"""
 
 import logging
 import re

@@ -1,4 +1,20 @@
-"""How well requests were routed."""
+"""How well requests were routed.
+
+These are the keys of `kdc evaluate`, in percent unless another scale is given. A label that the model does
+not know counts as a miss, and of several `labels` any is right.
+
+- `overall`: all rows that were sent to their label or rightly rejected.
+- `top1`, `top3`: in-scope rows whose label ranks first, or among the first three. Rejection is ignored.
+- `mrr`: the mean of 1 / rank of the label among all domains, on in-scope rows.
+- `accuracy`: in-scope rows that were sent to their label. A rejected row is a miss.
+- `oos_recall`: out-of-scope rows that were rejected.
+- `oos_auroc`, from 0 to 1: the chance that an in-scope row has a higher `in_scope` than an out-of-scope one.
+- `ece`, from 0 to 1: the expected calibration error of `score` against top-1, on in-scope rows, in 15 bins of
+  equal width.
+- `recall5`, `ndcg5`, only where rows have `labels`: the share of a row's labels among its top five, and their
+  nDCG.
+- `rows`, `unknown_labels`: the number of rows, and of in-scope rows whose label the model does not know.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,18 @@
-"""How well replies were linked and threads found, by the measures of Kummerfeld et al. (2019)."""
+"""How well replies were linked and threads found, by the measures of Kummerfeld et al. (2019).
+
+These are the keys of `kdc evaluate`, in percent and pooled over conversations.
+
+- `link_precision`, `link_recall`, `link_f1`: over (message, parent) pairs. A thread's start links to itself,
+  and a message may have several true parents.
+- `vi`: `100 (1 − VI / log n)`, where VI is the variation of information between the true and the found
+  threads of n messages.
+- `one_to_one`: the messages that overlap under the best one-to-one matching of true and found threads.
+- `exact_f1`: the F1 of threads found exactly, single messages left out. It is 100 when both sides have only
+  single messages.
+
+A thread is a connected component of links. Only messages with `parents` or a `thread` are scored. Any other
+message can still be a parent, and so joins its replies into one thread.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any

@@ -1,4 +1,14 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all.
+
+A file or a version is written in a private, hidden `.kdc-draft-*` folder, flushed to the disk, and renamed
+into place. After a kill or a full disk there is the old state or the new. That needs a file system with an
+atomic rename and file locks. A killed writer's draft is removed by the next write to that folder, once it is
+a minute old.
+
+Missing parent folders are made, and removed again if the write fails. A replaced file keeps its mode, and its
+owner and group where you may set them. If the group cannot be kept, the new group gets no access. A symbolic
+link is written through.
+"""
 
 import os
 import shutil

@@ -26,35 +26,57 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 @dataclass(frozen=True, slots=True)
 class Neighbour:
-    """A training example that is near a request."""
+    """A training example that is near a request.
+
+    Attributes:
+        labels: None of them if it is out of scope.
+        similarity: The cosine of the two vectors.
+        place: A line number, or words such as `intent 'greet', example 3` where lines would not help.
+    """
 
     text: str
-    labels: tuple[str, ...]  # None of them if it is out of scope.
-    similarity: float  # The cosine of the two vectors.
+    labels: tuple[str, ...]
+    similarity: float
     file: str | None
     place: Place
 
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """What a part of a request adds to its answer, as found by routing the request without it."""
+    """What a part of a request adds to its answer, as found by routing the request without it.
+
+    Two words that say the same thing each weigh little, as the other one remains.
+
+    Attributes:
+        weight: What it adds to the log odds of the best domain over the next best.
+        in_scope: What it adds to `in_scope`.
+        without: Where the request goes without it, or None if it is then rejected.
+    """
 
     part: str
-    weight: float  # What it adds to the log odds of the best domain over the next best.
-    in_scope: float  # What it adds to `in_scope`.
-    without: str | None  # Where the request goes without it. None when it is then rejected.
+    weight: float
+    in_scope: float
+    without: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """A route, and the reasons for it."""
+    """A route, and the reasons for it. `kdc route --explain` prints the reasons under `explanation`.
+
+    Attributes:
+        shortfall: How far `in_scope` is below the threshold, or None unless the request is rejected.
+        examples: The five nearest, and the nearest of the best domain if that is not among them.
+        words: The heaviest first. A text of over 32 words is taken in at most 32 runs of words.
+        enabled: The effect of the enabled set, or None where the request has none.
+        history: The same for its earlier turns.
+    """
 
     route: Route
     threshold: float
-    shortfall: float | None  # How far `in_scope` is below the threshold. None unless it is rejected.
-    examples: tuple[Neighbour, ...]  # The nearest first. One of the best domain is always among them.
-    words: tuple[Effect, ...]  # The heaviest first.
-    enabled: Effect | None  # None where the request has no enabled set.
+    shortfall: float | None
+    examples: tuple[Neighbour, ...]
+    words: tuple[Effect, ...]
+    enabled: Effect | None
     history: Effect | None
 
 

@@ -23,7 +23,11 @@ _SPELLING_WEIGHT = 2.0  # Its cosines vary about half as much.
 
 @dataclass(frozen=True, slots=True)
 class Suspect:
-    """A training row that is more like another intent's examples than its own intent's."""
+    """A training row that is more like another intent's examples than its own intent's.
+
+    A row is compared with the centroid of each intent, and left out of its own. A router without a pretrained
+    encoder learns wrong labels by heart, and shows fewer of them. `suspicion` only ranks the rows.
+    """
 
     text: str
     label: str
@@ -35,7 +39,11 @@ class Suspect:
 
 @dataclass(frozen=True, slots=True)
 class Overlap:
-    """Two intents whose examples are much alike."""
+    """Two intents whose examples are much alike.
+
+    `similarity` is the mean cosine between their examples over that within them, and pairs above 0.85 are
+    listed.
+    """
 
     intents: tuple[str, str]
     similarity: float  # At 1, their examples are as near to each other's as to their own.

@@ -28,46 +28,77 @@ _TYPICAL, _SUGGESTED = 5, 3
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A distinct request of the traffic."""
+    """A request of the traffic. Those with the same text, enabled set and history are listed once.
+
+    Attributes:
+        row: Where it first occurs, counting from 0.
+        nearest: The domain that suits its text best.
+        ranked: The router's three best guesses, only for the requests to label.
+    """
 
     text: str
-    row: int  # Where it first occurs, counting from 0.
+    row: int
     count: int
     rejected: bool
     in_scope: float
-    nearest: str  # The domain that suits its text best.
+    nearest: str
     enabled: tuple[str, ...]
     history: tuple[str, ...]
     group: str | None
-    ranked: tuple[Scored, ...] = ()  # Only for the requests to label.
+    ranked: tuple[Scored, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Rejected and doubtful requests that are alike: a candidate intent."""
+    """Three or more rejected or doubtful requests that are alike: a candidate intent.
 
-    size: int  # With repeats.
+    Each request's vector is replaced by the mean of its near neighbours, and those are clustered by average
+    linkage.
+
+    Attributes:
+        size: With repeats.
+        nearest: The domain that is nearest to the most of them.
+        typical: Five of their texts.
+        requests: The most typical first.
+    """
+
+    size: int
     rejected: int
-    nearest: str  # The domain that is nearest to the most of them.
+    nearest: str
     typical: tuple[str, ...]
-    requests: tuple[Request, ...]  # The most typical first.
+    requests: tuple[Request, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """What some traffic shows of a router. The field names are the command line's JSON keys."""
+    """What some traffic shows of a router. The field names are the command line's JSON keys.
+
+    Attributes:
+        doubtful: Accepted requests whose `in_scope` is within 0.1 of the threshold, or whose score is under
+            0.7.
+        groups: The largest first.
+        to_label: The most useful first. Each is the rejected or doubtful request that is near to the most
+            others which no earlier one is near to.
+        suspects: The most suspect first, or None without training data.
+        overlaps: The most alike first, or None without training data.
+    """
 
     requests: int
     rejected: int
-    doubtful: int  # Accepted, but barely or with a low score.
-    groups: tuple[Group, ...]  # The largest first.
-    to_label: tuple[Request, ...]  # The most useful first.
-    suspects: tuple[Suspect, ...] | None  # None without training data.
+    doubtful: int
+    groups: tuple[Group, ...]
+    to_label: tuple[Request, ...]
+    suspects: tuple[Suspect, ...] | None
     overlaps: tuple[Overlap, ...] | None
 
 
 def review(router: Any, traffic: Source, train: Source | None = None, *, to_label: int = 100) -> Review:
     """Find the intents that a router lacks, the requests worth labelling, and faults in its training data.
+
+    Of over 5,000 distinct rejected and doubtful requests, a sample is clustered and picked from. The others
+    join the group of a near request in the sample, so a very rare intent can be missed. Over 30,000 distinct
+    requests are each read whole, and not also clause by clause, so a few more count as rejected than `route`
+    rejects.
 
     Args:
         router: A `DomainClassifier`.

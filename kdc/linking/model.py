@@ -42,16 +42,22 @@ _COMMON = 3  # A name is also a word if it is written this many times as often a
 class ReplyLinker(LinkerPredictor, Task):
     """Finds the earlier message that each one replies to, or that it starts a thread.
 
-    `fit` takes conversations, with each message's parent in the records or in `y`, or a dataset of
-    `(features, allowed)`. `features` has `text`, and may have `speaker`, `time` (in Unix seconds) and `role`:
-    a string for each chat, with an item for each message, joined by line breaks. `allowed[chat, message, d]`
-    says whether the parent may lie `d` messages back, where 0 starts a thread. All are true where that is
-    unknown, and none where the message is only context. `predict` gives the attention in that shape.
+    `fit` takes conversations, with each message's parent or None in the records or in `y`. Of several
+    parents, the prior's favourite counts most. With labels it keeps the epoch with the best dev `accuracy`,
+    and without them the last. It does not take `sample_weight` together with `validation_split`.
+
+    `fit` also takes a dataset of `(features, allowed)`. `features` has `text`, and may have `speaker`, `time`
+    (in Unix seconds) and `role`: a string for each chat, with up to 512 messages' items joined by line
+    breaks. `allowed[chat, message, d]` says whether the parent may lie `d` messages back, where 0 starts a
+    thread. All are true where that is unknown, and none where the message is only context. `predict` gives
+    the attention in that shape.
 
     Example:
+        ```python
         model = ReplyLinker.from_examples(conversations)
         model.fit(conversations, validation_split=0.1)
         model.link(conversation)[-1].parent
+        ```
     """
 
     settings: LinkerSettings

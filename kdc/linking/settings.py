@@ -12,24 +12,47 @@ _ENOUGH = 200  # Known starts of threads, and as many replies, that outweigh all
 
 @dataclass(frozen=True)
 class LinkerSettings(Settings):
+    """The keywords of `ReplyLinker.from_examples`, beside those of `Settings`.
+
+    Here `batch_size` counts stretches of chat.
+
+    Args:
+        hidden: The width of the attention's hidden layers.
+        vocabulary: The most word pieces that are learnt from the messages.
+        pretrained: The encoder that word vectors start from, whose 12,000 commonest words join the
+            vocabulary. `from_examples` names all-MiniLM-L6-v2, and warns and does without if it cannot be
+            downloaded.
+        window: How many earlier messages a parent is looked for in, system lines included, up to 256. A known
+            parent beyond it counts as unknown in training, and as a miss in `kdc evaluate`.
+        shortlist: How many of those are reranked.
+        unlabelled: Whether links in the data are left unread.
+        pseudo_label_weight: The weight of a message whose link is unknown. Unless it is given, it falls as
+            labels grow, to 0 at 200 known starts and 200 known replies. An export that records only replies
+            keeps it at 1, because it could not teach that threads start.
+        mention_masking: The share of names that are masked in training where they open an exchange. The
+            target still uses the name, which teaches what an unaddressed answer looks like.
+        distillation: Times β, the share of each target that comes from the best earlier epoch.
+        metadata_dropout: The share of stretches that lose their times, and their speakers.
+    """
+
     word_width: int = 64
     units: int = 32
     hidden: int = 128
-    vocabulary: int = 6_000  # Word pieces.
-    pretrained: str | None = None  # The encoder that word vectors start from. `from_examples` has a default.
-    window: int = 64  # How many earlier messages a parent is looked for in.
-    shortlist: int = 10  # How many of those are reranked.
+    vocabulary: int = 6_000
+    pretrained: str | None = None
+    window: int = 64
+    shortlist: int = 10
     dropout: float = 0.1
-    batch_size: int = 2  # Stretches of chat.
+    batch_size: int = 2
     learning_rate: float = 0.006
 
-    unlabelled: bool = False  # Whether links in the data are left unread.
-    pseudo_label_weight: float = 1.0  # Of a message whose link is unknown.
+    unlabelled: bool = False
+    pseudo_label_weight: float = 1.0
     mention_masking: float = (
         0.7  # The share of names that are masked in training, where they open an exchange.
     )
-    distillation: float = 1.0  # Times β, the teacher's share of each target.
-    metadata_dropout: float = 0.05  # The share of stretches that lose their times, and their speakers.
+    distillation: float = 1.0
+    metadata_dropout: float = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -16,7 +16,12 @@ from kdc.serving.versions import LITERT_METADATA
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a `.keras` file, or an exported folder, which can only answer requests.
 
-    A `.keras` file runs no code: it names one of kdc's classes, and holds settings and weights.
+    Of a folder of versions, it opens the latest. Every earlier format is read. `keras.saving.load_model`
+    works too, once the model's class has been imported.
+
+    A `.keras` file runs no code: it names one of kdc's classes, and holds settings and weights. It is refused
+    before it can fill the memory if its settings need more weights than it holds, if its config is over 32
+    MiB, or if it unpacks to more than that and 20 times its own size.
     """
     path = Path(os.path.expanduser(path))  # noqa: PTH111, as `save` does
     if not path.exists():

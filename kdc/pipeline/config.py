@@ -31,7 +31,25 @@ Change = Literal[
 
 
 class Limit(BaseModel):
-    """What a metric may be, in its own unit."""
+    """What a metric may be, in its own unit.
+
+    A limit on a metric that the test data cannot measure refuses the model, and so does a metric that is not
+    finite. `worse_by` has these defaults, which widen to allow for three lost rows: on 6 `oos` rows,
+    `oos_recall` may fall by 50. For `bpc` that is 3 divided by the number of turns.
+
+    - A router has `top1` 2, `accuracy` 3, `oos_recall` 10 and `slices` 20. Its slices are `accuracy` by
+      label, by whether that is enabled, and on rows with history. A limit may also name `top3`, `mrr`, `ece`
+      or `oos_auroc`.
+    - A dialogue model has `bpc` 0.05 and `slices` 0.25. Its slices are first, middle and last turns.
+    - A linker has `link_f1` 2, `one_to_one` 5 and `slices` 20. Its slices are `link_f1` by how far back the
+      parent is. A limit may also name `link_precision`, `link_recall`, `vi` or `exact_f1`.
+
+    Attributes:
+        at_least: The lowest value that is pushed.
+        at_most: The highest.
+        worse_by: How far it may fall behind the served version's, in one run or summed over many. A value
+            that you give is exact, and `.inf` lifts the limit.
+    """
 
     at_least: float | None = Field(default=None, allow_inf_nan=False)
     at_most: float | None = Field(default=None, allow_inf_nan=False)
@@ -39,6 +57,30 @@ class Limit(BaseModel):
 
 
 class Config(BaseModel, coerce_numbers_to_str=True):
+    """The keys of a pipeline's YAML file.
+
+    Paths start at the file's folder, also in `tfds:NAME@FOLDER`. An unknown or repeated key, a wrong type and
+    a missing file are errors. So is an `output` or `work` that cannot be written, that holds an input, or
+    that lies in a folder of data.
+
+    Attributes:
+        kind: `domains`, `dialogue` or `links`.
+        data: The training data, in any format, or a `tfds:` name.
+        dev: The dev data. Without it, training may hold out a part of `data`.
+        test: What the model is judged on. Without it, about a tenth of `data` is set aside, up to about
+            50,000 rows or conversations. A linker's needs `parents` or `thread`.
+        columns: The column of each field that has no usual name, as in `{text: Question}`.
+        encoding: That of text files that are not UTF-8.
+        settings: Whatever the model's `from_examples` takes, and a router's `false_acceptance`, which needs
+            `oos` rows.
+        limits: A `Limit` for each metric.
+        smallest_slice: Slices with fewer rows are reported and not judged.
+        allow: The changes that are meant, which `kdc.pipeline.gates` lists.
+        output: The folder of versions.
+        work: The folder of the report and the candidate, by default `runs/NAME` beside `NAME.yaml`. It may
+            not lie in `output`, as reports quote the data.
+    """
+
     kind: Kind
     data: str
     dev: str | None = None
@@ -50,7 +92,7 @@ class Config(BaseModel, coerce_numbers_to_str=True):
     smallest_slice: int = Field(default=50, ge=1)
     allow: list[Change] = []
     output: Path
-    work: Path  # Without it, `runs/<the config's name>` beside the config.
+    work: Path
 
     def inputs(self) -> list[Path]:
         """The local files and folders that a run reads."""

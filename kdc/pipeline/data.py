@@ -1,4 +1,17 @@
-"""The first stage: reading the data, setting the test rows aside, and checking it all."""
+"""The first stage: reading the data, setting the test rows aside, and checking it all.
+
+Without a `test` file, a tenth is chosen by a hash of each row's `group` or else its text, and of each
+conversation's `id` or else its first three texts. Equal rows follow the first of them. So as rows are
+appended, tonight's test rows were not in last night's training. These stay in training until the data
+outgrows them:
+
+- a domain's chosen rows, with their groups, while they are over half of its rows;
+- a conversation with over a quarter of all messages, and all chosen conversations while they hold over half;
+- a chosen group or conversation while it is a copy of one in training.
+
+With a `test` file, training rows that equal one of its rows are left out, whatever their `group`, `id` or
+label, and counted in the findings. The test rows and two models' answers to them are held in memory.
+"""
 
 import logging
 from dataclasses import dataclass

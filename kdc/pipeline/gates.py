@@ -1,4 +1,26 @@
-"""Whether a candidate may take the served version's place. Each check yields its reasons against."""
+"""Whether a candidate may take the served version's place. Each check yields its reasons against.
+
+A model is refused for each of these, unless the config's `allow` names it:
+
+- `fewer_domains`: the training data lacks a domain of the served version.
+- `less_data`: there are under half as many training rows, or messages, as the served version's record shows.
+- `lower_level`: a metric's losses since its best version, less its gains, pass `worse_by`. If this is
+  allowed, the total starts again from the served version, and one run's limit still holds.
+- `near_baseline`: it is the first version, and little better than guessing.
+- `other_signatures`: a signature or output is gone, or the inputs differ, as when data gains `history`.
+- `other_test_data`: the served version scores far worse than its record shows, as when labels are corrupted.
+  That is over 10 in `top1` or `link_f1`, 20 in `one_to_one` or 0.5 in `bpc`, widened as a default `Limit` is.
+  Or its record has a metric with a default limit that cannot be measured now.
+
+A router's guess is the test's most common label, or the most common one that a row enables. A linker's is
+that every message replies to the one before, or starts a thread. Either must get a tenth of the way from the
+better guess to 100, and at least two standard errors. A dialogue model needs a tenth fewer bits than a
+unigram model of the training data's words.
+
+A comparison on three rows or fewer, `oos` aside, always refuses the model, and so does a folder that serves
+another kind. A version from `kdc export` has no record, so the next run cannot check `less_data`,
+`lower_level` or `other_test_data`, and says so.
+"""
 
 import json
 import math

@@ -1,4 +1,14 @@
-"""The stages in order: check, train, export, score, send requests, compare, push."""
+"""The stages in order: check, train, export, score, send requests, compare, push.
+
+A run leaves `report.json`, `report.html` and `candidate.keras` in `work`. A pushed version has its report as
+`assets.extra/pipeline.json`, without the findings and the slices of labels that the model lacks, which would
+quote the data. A mistake in the config also replaces the report, unless `work` cannot be found or is refused,
+so go by the exit status.
+
+A version only ever follows the one that it was compared with. If another is pushed meanwhile, the run
+compares again, and a damaged latest version is an error. Runs that share `work` take turns. A pipeline runs
+on one machine, and refuses `TF_CONFIG`.
+"""
 
 import logging
 import os

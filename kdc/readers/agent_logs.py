@@ -1,4 +1,13 @@
-"""An agent's log as utterances: each user's turn, labelled with the tools that were called for it."""
+"""An agent's log as utterances: each user's turn, labelled with the tools that were called for it.
+
+`labels` are the tools that were called before the user's next turn, so an answer without a call is out of
+scope. `enabled` is the request's `tools`, `history` the user's 16 turns before, and `group` the
+conversation's `id`, or else its file and number.
+
+A turn that has no answer has no label, and is skipped where labels are needed. A file in which no tool is
+ever called or offered is then refused. If a log has a line for each request of one conversation, keep only
+the last, or the earlier turns are read several times.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Iterator

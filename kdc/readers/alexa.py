@@ -1,4 +1,9 @@
-"""Alexa interaction models. A model is one skill, and its invocation name is the label."""
+"""Alexa interaction models. A model is one skill, and its invocation name is the label.
+
+A folder may hold several. Built-in intents are skipped. A sample gives up to five utterances, as its slots go
+through their types' values and synonyms. Built-in types list no values: numbers, dates, times, durations,
+cities, countries and first names get a few English ones, and any other slot gets its own name.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Values as tables hold them: numbers where text was meant, and lists spelled out as text."""
+"""Values as tables hold them: numbers where text was meant, and lists spelled out as text.
+
+A list is JSON, or a list, tuple, set or array as Python prints it, or items on separate lines. Enabled names
+and `labels` may also stand between `,`, `;` or `|`. A whole number that is spelled `7.0` is `7` as a label,
+an enabled name or a group.
+"""
 
 import ast
 import re

@@ -1,4 +1,11 @@
-"""Which column holds which field."""
+"""Which column holds which field.
+
+Column names and JSON keys are matched in any case, and spaces, `_` and `-` in them are ignored. A field's own
+name goes before the other names that `UTTERANCE`, `MESSAGE` and `TOOL` give it.
+
+In a table without a header, each field is given its position, counting from 1. Where the header is itself a
+row of numbers, as pandas may write it, they are names.
+"""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,9 @@
-"""Rows as conversations. A row is a whole conversation, or one message of one."""
+"""Rows as conversations. A row is a whole conversation, or one message of one.
+
+In every format, a reply to a message that the export lacks has an unknown parent. Joins, pins and other
+notices have the role `system`. Images and files have no text, and their messages keep their place. If no
+message has a speaker or role, a note says so, as a linker relies on speakers.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""CSV and TSV. The header, or else the rows, show which separator a file has."""
+"""CSV and TSV. The header, or else the rows, show which separator a file has.
+
+That is a comma, a tab, `;` or `|`. The header is among the first 50 lines, and titles above it are skipped.
+Files may be joined, each with its header. A column without a name is not read.
+"""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence

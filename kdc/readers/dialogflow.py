@@ -1,4 +1,9 @@
-"""Dialogflow ES agents. Each intent is a file, with its phrases in it or in a file for each language."""
+"""Dialogflow ES agents. Each intent is a file, with its phrases in it or in a file for each language.
+
+Give the agent's zip file or folder, its `intents` folder, or one file of that. Phrases are read in all
+languages, and a fallback intent's are out of scope. An intent whose priority is Ignore is skipped. In a
+template, `@sys.geo-city:city` becomes `city`.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

@@ -1,4 +1,8 @@
-"""DiscordChatExporter's JSON: a channel a file."""
+"""DiscordChatExporter's JSON: a channel a file.
+
+A folder may hold several. Only messages of the type `Reply` have a parent, so not forwards or pins. A message
+without text takes it from its embeds, a forwarded message, or a sticker's name.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,7 @@
-"""Excel workbooks: the first visible sheet that has a header."""
+"""Excel workbooks: the first visible sheet that has a header.
+
+Only `.xlsx` and `.xlsm` are read, so save `.xls` and `.ods` as `.xlsx` first.
+"""
 
 import re
 import warnings

@@ -1,4 +1,8 @@
-"""What the exports of bot platforms share: intents, each with its examples."""
+"""What the exports of bot platforms share: intents, each with its examples.
+
+The label is the intent's name. An intent without examples is skipped, with a note. Entities, responses and
+dialogue flows are not read.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,22 @@
-"""IRC logs, and the reply annotations of Kummerfeld et al. (2019). Line n is message n, whatever it holds."""
+"""IRC logs, and the reply annotations of Kummerfeld et al. (2019). Line n is message n, whatever it holds.
+
+    === ann has joined
+    [12:59] <ann> my disk is full
+    [01:00]  * bo looks
+    [01:00] -bot:#help- try du
+
+A line that is not speech, an action or a notice has the role `system` and no speaker. Stamps may have
+seconds, AM or PM, a date, and a zone. The default forms of irssi, WeeChat and HexChat are read too. So is
+`[2026-03-01 10:00] ann: hi`, where the stamp has brackets or a year and the name has up to three words.
+HexChat writes events as it does actions, so only English ones are told apart. Colours are removed.
+
+Times never go back: a clock that does has come round, at 23:59, 12:59 or 11:59. The day comes from the
+stamps, from the lines with which irssi and HexChat open a log or a day, or from a `YYYY-MM-DD` or `YYYYMMDD`
+in the file's name.
+
+A folder holds a log in each file. `NAME.annotation.txt`, beside `NAME.ascii.txt`, has a link a line, as
+`parent child -`. A message that is the child in no link has unknown parents.
+"""
 
 import re
 from collections import defaultdict

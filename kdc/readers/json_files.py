@@ -1,4 +1,8 @@
-"""JSON and JSON Lines."""
+"""JSON and JSON Lines.
+
+A `.jsonl`, `.ndjson` or `.json` file, or one whose first line shows it, has an object a line or one list of
+objects. A list is held whole while it is read.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""LUIS apps, and projects of its successor, Azure's conversational language understanding (CLU)."""
+"""LUIS apps, and projects of its successor, Azure's conversational language understanding (CLU).
+
+Give the app's or the project's JSON, a LUIS batch test file, or a CLU utterance file. The intent `None` is
+out of scope, and patterns are skipped. CLU's training set and test set are both read.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,17 @@
-"""Rows as messages, and a table with a message a row as conversations."""
+"""Rows as messages, and a table with a message a row as conversations.
+
+Beside the fields of a `Message`, a table may have these columns:
+
+- `conversation` names the row's conversation. Without it, all rows are one.
+- `reply_to` has the `id` of the message that the row answers.
+- `speaker_id` tells apart speakers who share a name.
+- `date` is the day of a `time` that has none, or the whole time. Left blank, it is the day of the row above.
+
+Messages keep the order of their rows, except that a conversation listed newest first is turned round. A
+spreadsheet's `Total` row is skipped. A conversation that has replies is refused if two different messages
+have the same id. Spreadsheets and data frames round long ids to the like of `1.21235E+18`, which is refused
+wherever the id is needed, so import such columns as text.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,12 @@
-"""The messages of an LLM's API, OpenAI's or another that `kdc.prompts` reads, as a conversation."""
+"""The messages of an LLM's API, OpenAI's or another that `kdc.prompts` reads, as a conversation.
+
+They are a list, bare or under `messages` or `input`. A tool's result has its call as its parent. It may be
+any JSON value, and one without an id answers the latest call. A user's message that holds only results has
+the role `tool`.
+
+A file of such messages is one conversation. If they also have a column for a time, a speaker, a reply or a
+conversation, they are read as a table, which cannot be written back. Put them under `messages` to avoid that.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Parquet files, a batch at a time."""
+"""Parquet files, a batch at a time.
+
+The extension is `.parquet` or `.pq`. The class numbers of a Hugging Face data set become their names, also in
+lists.
+"""
 
 from collections.abc import Container, Iterator
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""An utterance a line, bare or with fastText's `__label__name` words."""
+"""An utterance a line, bare or with fastText's `__label__name` words.
+
+A line with several labels gives a row for each. A blank line of plain text is an empty utterance, so that
+`kdc route` answers every line.
+"""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

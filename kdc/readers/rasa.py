@@ -1,6 +1,9 @@
 """Rasa's NLU training data in YAML.
 
 This reads YAML's nodes, not its values: they know their lines, and intents such as `no` and `007` stay text.
+
+`[Oslo](city)` becomes `Oslo`. Synonyms, lookups and stories are not examples, and an intent may have none. Of
+a whole project, `data/` is read.
 """
 
 import re

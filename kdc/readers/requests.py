@@ -1,4 +1,17 @@
-"""Requests on stdin, whose writer may wait for each answer. So only the first line can choose a format."""
+"""Requests on stdin, whose writer may wait for each answer. So only the first line can choose a format.
+
+- A JSON object starts JSON Lines. Blank lines are then skipped, and a line that is no JSON object is a plain
+  request, with a note.
+- A header of two or more columns, such as `id,text`, starts CSV or TSV. A table of one column needs
+  `--column text=NAME`.
+- `[` or `{` alone, or the start of a list of objects, starts a JSON document, which is answered when stdin
+  ends.
+- After anything else, even `text`, each line is one request, without any `__label__` words.
+
+Blank lines before the first are empty requests. Only a line feed ends a plain request, and a byte that cannot
+be decoded becomes U+FFFD. A record without a text, or past a limit, is an error. With `labelled=True`, as in
+training, stdin is read as strictly as a file.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

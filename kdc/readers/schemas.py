@@ -1,4 +1,9 @@
-"""The parameters in a tool's JSON Schema."""
+"""The parameters in a tool's JSON Schema.
+
+They are its properties, outer ones first. Nested ones are found through `properties`, `items`, `anyOf`,
+`oneOf`, `allOf` and each `$ref` within the schema. Types are not checked, and no `$ref` or URL is fetched. A
+schema may be missing, but a malformed one is an error.
+"""
 
 import reprlib
 from collections import deque

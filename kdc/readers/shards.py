@@ -1,4 +1,13 @@
-"""One table that is divided into numbered files."""
+"""One table that is divided into numbered files.
+
+They are JSON Lines, CSV, TSV or Parquet files whose paths differ only in their numbers, such as
+`train-00000-of-00044.jsonl.gz`, `2026-03-01.json` or `day=9/0.csv`. They are read one at a time, in the order
+of those numbers. Each CSV shard has its own header, and a conversation lies within one shard. Names that
+start with `_` or `.` are passed over.
+
+A folder is refused if it also holds another name of that format, such as `dev.jsonl.gz`, or lacks some of the
+shards that `-of-00044` promises.
+"""
 
 import re
 from pathlib import Path

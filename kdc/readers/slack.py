@@ -1,4 +1,9 @@
-"""Slack exports: a folder a channel, a JSON file a day, and lists that name each user and channel."""
+"""Slack exports: a folder a channel, a JSON file a day, and lists that name each user and channel.
+
+Give the zip file, its folder, a channel's folder, a day's file, or an answer of `conversations.history`. A
+channel is a conversation, and `thread_ts` becomes `thread`, also where the root is missing. A message without
+text takes it from its blocks and attachments, without their buttons.
+"""
 
 import html
 import re

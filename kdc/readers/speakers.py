@@ -1,4 +1,8 @@
-"""Names for speakers, of whom several may go by the same one."""
+"""Names for speakers, of whom several may go by the same one.
+
+They stay apart by their ids: the first in a conversation is `Alex`, and the next is `Alex (2)`. Slack and
+Discord mentions become `@name`, with the name that the speaker has.
+"""
 
 import unicodedata
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Telegram Desktop's `result.json`, of one chat or of a whole account."""
+"""Telegram Desktop's `result.json`, of one chat or of a whole account.
+
+`reply_to_message_id` gives the parent, unless it names a forum topic or is in another chat. A message without
+text takes it from a rich message, a poll or checklist with its options, a place, a game, an invoice, or a
+sticker's emoji.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

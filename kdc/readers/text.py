@@ -1,4 +1,8 @@
-"""A file, a gzipped file or stdin, as text."""
+"""A file, a gzipped file or stdin, as text.
+
+Text is UTF-8, or UTF-16 with a byte-order mark, with any line ends. Other encodings are not guessed. One that
+is named applies to all of a command's inputs, and a file's byte-order mark overrides it.
+"""
 
 import codecs
 import gzip

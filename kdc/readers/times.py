@@ -1,4 +1,18 @@
-"""Dates and times as people and programs write them."""
+"""Dates and times as people and programs write them.
+
+- ISO 8601, as in `2026-03-01T10:00:00+01:00` or `20260301100000`.
+- With the month's name in a western European language, as in `March 1, 2026 10am` or `1. März 2026`.
+- In numbers, as in `01.03.2026 10:00`, `13/03/26` or `2026/03/01`.
+- Counted from 1970 in seconds or in milli-, micro- or nanoseconds, or in a `date` column in days, as
+  spreadsheets do.
+- A time of day, as in `18:00` or `6:00 PM`, and beside a date also `18.00` or `1800`. Without a date, it
+  falls on 2000-01-01.
+
+The dates of a file together show their order: `04/03/2026` is in March if another is `13/03/2026`. If none
+settles it, dates with dots have the day first, and others are refused. A two-digit year comes last unless the
+dates show otherwise, but `26-03-01` alone is refused. Lines that arrive live on stdin go only by the dates
+before them.
+"""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,4 +1,16 @@
-"""One tool's definition, as MCP, OpenAI, Anthropic, Bedrock or LangChain has it."""
+"""One tool's definition, as MCP, OpenAI, Anthropic, Bedrock or LangChain has it.
+
+It is a dict or an SDK's object, and one list may mix these kinds:
+
+- MCP's `{"name": ..., "title": ..., "description": ..., "inputSchema": ...}`.
+- OpenAI's `{"type": "function", "function": {...}}`, its `custom` tools, an item of the older `functions`, or
+  the flat form of the Responses API.
+- Anthropic's, with an `input_schema`; Bedrock's `{"toolSpec": {...}}`; and LangChain's `BaseTool`.
+- A provider's built-in tool, such as `{"type": "web_search"}`. Without a name, it goes by its type, less any
+  date or `_preview`. kdc has an English description for the common ones.
+- A namespace, or a remote MCP server. It is one tool, named by its `name` or `server_label`, and the tools
+  that it lists are its parameters.
+"""
 
 import re
 import reprlib

@@ -1,4 +1,10 @@
-"""Finding the tools in what holds them: lists, MCP's responses, LLM requests, and servers by name."""
+"""Finding the tools in what holds them: lists, MCP's responses, LLM requests, and servers by name.
+
+JSON may hold a list of definitions, `{"tools": [...]}`, the JSON-RPC response to `tools/list`, or several
+pages of those. A response may be saved as the server-sent events in which it came. Of a log of requests, each
+tool has its latest definition. An MCP client's configuration, with `mcpServers`, lists no tools and is
+refused: save each server's answer to `tools/list` instead.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,9 @@
-"""Reading tools from a file, a folder with a file for each server, or Python objects."""
+"""Reading tools from a file, a folder with a file for each server, or Python objects.
+
+In a folder, a file's name without its extension is the server. A table has a tool a row, whose `parameters`
+are a JSON Schema or a list of names. An identical repeat is dropped, and two different tools with one name
+are an error unless their servers differ.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,8 @@
-"""The Ubuntu Dialogue Corpus (Lowe et al. 2015): its TSV dialogues, and the CSV files made from them."""
+"""The Ubuntu Dialogue Corpus (Lowe et al. 2015): its TSV dialogues, and the CSV files made from them.
+
+A TSV file is a conversation, and so is a CSV row, where `__eou__` ends a message and `__eot__` changes the
+speaker. A reply with the label 0 is left out.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,9 @@
-"""Rows as utterances."""
+"""Rows as utterances.
+
+A row's `label` goes before a column named `labels`, unless that is a JSON list that starts with the label, as
+kdc writes it. `--column labels=NAME` reads the list instead. A `labels` value that holds no names is not
+read, such as a list of objects, or one of numbers that repeat, as in a multi-hot vector.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

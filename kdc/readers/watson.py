@@ -1,4 +1,11 @@
-"""Watson Assistant: a dialog skill or actions in JSON, and intents in CSV."""
+"""Watson Assistant: a dialog skill or actions in JSON, and intents in CSV.
+
+Counterexamples and the Fallback action's phrases are out of scope, and an action's label is its title.
+`@size` in an example becomes the next of that entity's values.
+
+The CSV file has `example,intent` lines without a header. It is refused if its first row could be a header, as
+when only its intent has a single example. Then give `--column text=1 --column label=2`.
+"""
 
 import re
 from collections import Counter

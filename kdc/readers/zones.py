@@ -1,4 +1,9 @@
-"""Time zones as they are written after a clock time. The zone of this computer plays no part."""
+"""Time zones as they are written after a clock time. The zone of this computer plays no part.
+
+A zone is an offset such as `+01:00` or `UTC+1`, where `+` is ahead of UTC; a name such as `Europe/Berlin`, or
+North America's `ET`, `CT`, `MT` and `PT`; or a common abbreviation such as `CET`, `BST` (British) or `PDT`.
+One that is unknown, or has several common meanings as `CST` and `IST` do, is refused.
+"""
 
 import re
 from datetime import timedelta, timezone, tzinfo

@@ -1,4 +1,7 @@
-"""A page that shows which earlier turns each turn draws on."""
+"""A page that shows which earlier turns each turn draws on.
+
+It draws the first 100 conversations, and 30 turns of each.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,8 @@
-"""A page that shows a chat's threads in colour, with an arc for each reply."""
+"""A page that shows a chat's threads in colour, with an arc for each reply.
+
+It shows the right parent where a link is known to be wrong, and a click on a message brings out its thread.
+It draws the first 20,000 messages, and 5,000 of each conversation.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Filling in a page's template. All text is escaped on its way in."""
+"""Filling in a page's template. All text is escaped on its way in.
+
+A page is one HTML file that loads nothing else. It says when it has reached a limit, and its metrics always
+cover all the data. Texts are cut at 1,000 characters.
+"""
 
 from collections.abc import Mapping
 from typing import Any

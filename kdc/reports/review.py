@@ -1,4 +1,16 @@
-"""A page on which a router's owner labels its traffic."""
+"""A page on which a router's owner labels its traffic.
+
+A request or a whole group gets one of the router's labels, "Out of scope", or a new name. A request can be
+unticked from its group. The labels are kept in the browser's local storage, so a reload loses none, and a
+page that is made from other requests starts empty. It holds the 100 largest groups, and the first 1,000
+suspects and overlaps. It shows a group's 100 most typical requests, and the group's label goes to the rest
+too.
+
+"Download CSV" saves each labelled request once, with any `enabled`, `history` and `group` that it had. A cell
+that a spreadsheet could take for a formula starts with a tab, which kdc drops when it reads the file. A
+spreadsheet may still take digits alone for a number, so give kdc the download itself where leading zeros
+matter.
+"""
 
 from collections.abc import Sequence
 from hashlib import blake2b

@@ -1,4 +1,14 @@
-"""A page that shows what a router gets right and wrong."""
+"""A page that shows what a router gets right and wrong.
+
+It has the metrics, also by domain, by whether the label was enabled and on rows with history; calibration and
+threshold curves; the 100 most confused pairs; and the 10,000 mistakes with the highest scores, each with its
+5 heaviest enabled domains. Domains come in the order of their part in the mistakes. A domain's precision is
+the share of the rows sent to it that were its own, and "Out of scope" counts those that should have been
+rejected.
+
+The search boxes keep the rows that hold every word typed. Besides texts and names, try `rejected`,
+`not enabled` and `unknown label`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,20 @@
-"""What a router works out from its trained weights: prototypes, small talk, temperature and threshold."""
+"""What a router works out from its trained weights: prototypes, small talk, temperature and threshold.
+
+`fit` sets the threshold of a router with prototypes in one of three ways:
+
+- By default it lies `threshold_margin` of the way to 1 from the median `in_scope` of texts of random words.
+  It is at most 0.25 more than the margin, or 0.05 above that median if that is more.
+- With 20 or more `oos` rows in dev, it handles the most dev rows rightly, supposing that at least a tenth of
+  traffic is out of scope. It rises at most 0.1 above the default.
+- With another dev set of 100 or more rows, it is the default, or less if that would cost over ten points of
+  dev accuracy.
+
+`paper`, `pretrained=None`, `vectors` and the BiLSTM for plentiful data have no prototypes, and need a dev
+set. Their threshold gives up about one point of its accuracy. It is at most 0.8, because near copies of the
+training rows would otherwise shut out new wording, and from 0.4 to 0.5 with under 100 dev rows. If dev's
+`oos` rows all fall short of it, it drops halfway to the highest of them, or to 0.5 if that is more: 0.8
+becomes 0.7 where that row has 0.6.
+"""
 
 import logging
 import re

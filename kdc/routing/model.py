@@ -46,15 +46,20 @@ _TERMS = ("main", "attention", "distillation", "embedding", "cluster", "negative
 class DomainClassifier(RouterPredictor, Task):
     """Routes a request to one of many domains, knowing which of them its user has enabled.
 
-    `fit` takes texts and labels, `kdc.Utterance` records, or a dataset of `(features, label)` with one string
-    a row in each. `features` has `text`, and may have `enabled` and `history`, whose items are joined by line
-    breaks. `label` is a domain's name, several of them joined likewise, or `oos`. `predict` gives a score for
-    each of `domains`.
+    `fit` takes texts and labels, a dict or data frame with `text`, `enabled` and `history`, or
+    `kdc.Utterance` records. A label is a domain's name or `oos`. An integer is a place in `domains`, with −1
+    for `oos`, unless the names are numbers themselves. `predict` gives a score for each of `domains`.
+
+    `fit` also takes a dataset of `(features, label)` with one string a row in each. `features` has `text`,
+    and may have `enabled` and `history`, whose items are joined by line breaks. Several labels are joined
+    likewise.
 
     Example:
+        ```python
         model = DomainClassifier.from_examples(rows)
         model.fit(rows)
         model.route("rain today?", enabled=["sky_a"]).domain
+        ```
     """
 
     settings: RouterSettings
@@ -112,6 +117,15 @@ class DomainClassifier(RouterPredictor, Task):
     def from_tools(cls, tools: Any, recipe: str = "best", **changes: Any) -> Self:
         """A model that routes to tools by their descriptions. It is ready, and `fit` teaches it their use.
 
+        Under `best` and `quick`, `fit` keeps the encoder frozen, so that later tools are read as the first
+        were. It moves only the vectors of the tools that a batch uses, so a tool without any logged use stays
+        as its description made it. A used tool also gains the word pieces of its requests. If `from_examples`
+        is given `tools` under `small` or `paper`, or without a pretrained encoder, descriptions are only
+        further examples.
+
+        The threshold rejects only what plainly suits nothing. It rises slightly with the size of the first
+        catalogue, and `fit` does not change it.
+
         Args:
             tools: What `kdc.read_tools` gives, or anything that it takes.
             recipe: Each gives the same model.
@@ -123,6 +137,7 @@ class DomainClassifier(RouterPredictor, Task):
 
     @property
     def domains(self) -> list[str]:
+        """Their names, in the order of `predict`'s scores."""
         return self.preprocessor.names.tolist()
 
     @property
@@ -264,8 +279,8 @@ class DomainClassifier(RouterPredictor, Task):
     ) -> None:
         """Fit the scores' temperature and the rejection threshold.
 
-        If some rows are labelled `oos`, the threshold handles the most rows rightly. If none is, it gives up
-        at most one point of accuracy.
+        If some rows are labelled `oos`, the threshold handles the most rows rightly. If none is, the default
+        is lowered until about one point of accuracy is given up, though not below 0.4 on under 100 rows.
 
         Args:
             dev: Labelled rows that the model was not trained on, at best from live traffic.
@@ -282,6 +297,12 @@ class DomainClassifier(RouterPredictor, Task):
         Either may be of new domains or of old ones, and no other domain changes. Rows labelled `oos` only
         teach the new domains what is not theirs.
 
+        About ten examples are enough for a new domain. The vocabulary gains only what the model could not
+        read, and without a pretrained encoder a new domain is known only by the words that several of its
+        examples share. An old domain gains a vector and prototypes from the examples that the model gets
+        wrong, or in a router from tools from all of them. A known tool gets its new description, and keeps
+        what its use has taught. A copy's first answer takes about two seconds, as its graph is traced anew.
+
         Args:
             rows: Labelled utterances. Anything else is taken for `tools`.
             tools: As for `from_tools`.
@@ -296,7 +317,10 @@ class DomainClassifier(RouterPredictor, Task):
         return remove_domains(self, chain(*([each] if isinstance(each, str) else each for each in names)))
 
     def rename(self, old: str, new: str) -> Self:
-        """A copy of this model in which a domain has a new name. If that is another's, the two are merged."""
+        """A copy of this model in which a domain has a new name. If that is another's, the two are merged.
+
+        A merged domain keeps both vectors, and matches as well as the better one.
+        """
         return rename_domain(self, old, new)
 
     def explain(

@@ -1,4 +1,10 @@
-"""Finding the part of a long request that asks for something."""
+"""Finding the part of a long request that asks for something.
+
+Each sentence and clause is scored beside the whole. So are the ends of a clause of over 18 words, and
+overlapping windows of it. A part that the default threshold accepts is routed if its `in_scope` beats the
+whole's by 0.1, or by 0.3 if the whole is accepted too. A router that reads history, or has no prototypes,
+tries parts only in a request that is longer than nearly all of its examples, or than 300 characters.
+"""
 
 import keras
 import numpy as np

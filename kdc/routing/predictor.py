@@ -34,6 +34,8 @@ def features_of(rows: Sequence[Utterance], fields: Sequence[str], turns: int) ->
 
 
 class RouterPredictor(Predictor):
+    """The methods of a `DomainClassifier` that its exports have too."""
+
     def route(
         self,
         text: str,
@@ -47,10 +49,14 @@ class RouterPredictor(Predictor):
 
         Args:
             text: What the user said.
-            enabled: The domains that they have enabled. Unknown names are ignored, and reported.
-            history: The earlier turns, oldest first.
+            enabled: The domains that they have enabled. Order and repeats change nothing. Unknown names are
+                ignored, and reported.
+            history: The earlier turns, oldest first. They are read only if the training data had some, or the
+                router is from tools.
             top: How many domains to rank.
-            only_enabled: Whether the enabled set is a limit, and not a hint.
+            only_enabled: Whether the enabled set is a limit, and not a hint. Scores are not renormalised, and
+                `in_scope` rests on the enabled domains alone. Of a request's parts, only those whose best
+                domain is enabled count.
         """
         row = Utterance(text, None, enabled, history)  # type: ignore[arg-type]
         return next(self.route_all([row], top=top, only_enabled=only_enabled))
@@ -76,12 +82,20 @@ class RouterPredictor(Predictor):
     ) -> list[Any]:
         """The tools that the next LLM call needs most, as they were given and in their order.
 
+        It goes by the user's latest message, up to four earlier ones, and a question with which the assistant
+        has just ended. Of a long message, the first and last 1,000 characters are read. Nothing is rejected,
+        as an LLM can ignore a tool but cannot call one that it was not given.
+
+        A tool that the router lacks, or whose description has changed, is read on the spot and remembered in
+        memory. A router that was trained without `tools` takes in new ones through a hidden `add`, which
+        takes seconds, and its export refuses them.
+
         Args:
             messages: The conversation so far, or a whole request, as `kdc.trim` takes them.
-            tools: Those on offer, or else the request's. The router need not have seen them.
+            tools: Those on offer, or else the request's.
             top: How many to choose. Those that are pinned, that `tool_choice` names or that have been called
                 since the user's latest message stay beside them.
-            pinned: Tools, or the names of tools or servers.
+            pinned: Tools, or the names of tools or servers. One that is not on offer is ignored.
         """
         if top < 0:
             raise KdcError(f"`top` must be at least 0, not {top!r}")

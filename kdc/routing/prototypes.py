@@ -1,4 +1,9 @@
-"""Judging whether a request is in scope by how near it lies to the training examples."""
+"""Judging whether a request is in scope by how near it lies to the training examples.
+
+`in_scope` is the cosine of the request's vector with the nearest prototype of the domain that suits it best.
+A domain has up to eight, each the mean of three or more of its examples. Rows labelled `oos` have prototypes
+too, and a request that is nearer to one of those loses twice the difference.
+"""
 
 import keras
 import numpy as np

@@ -1,4 +1,28 @@
-"""A router's settings, and the recipes."""
+"""A router's settings, and the recipes.
+
+`best`, `quick` and `small` differ from the paper in these ways:
+
+- **Matching.** A domain's match is the cosine of its vector with the request's. The attention shares those
+  vectors, and is supervised as in the paper. Self-distillation and random enablement are off.
+- **A prior from the enabled set** adds popularity, a bonus for being enabled, and user factors from a
+  factorisation of which domains are enabled together. If the data has no enabled sets, an enabled domain gets
+  a fixed bonus that settles near ties, and no domain starts as more popular than another.
+- **Duplicate domains,** whose texts are statistically alike, have their vectors drawn together. The text then
+  finds the cluster, and the enabled set chooses within it.
+
+`best` and `quick` take the mean of a transformer's outputs, and start the domains' vectors from a logistic
+regression on it. `quick` encodes each text once and trains only the head, so raise its `learning_rate` where
+class weights or further rows are to move it far. `best` trains every layer but the embeddings, for 8 epochs
+on 400 to 2,000 rows, up to 20 on fewer, and 2 on 15,000. With over 50,000 rows and 10,000 distinct texts,
+where a transformer would take hours on a CPU, both train a BiLSTM, and so does `small`, without a teacher.
+Longer rows count as one for every 100 characters, history included.
+
+The BiLSTM corrects a sum of word vectors. It trains from 40 epochs of batches of 16, for under a thousand
+rows, to one epoch of batches of 128, from about 360,000. Under `small` it starts from the word and domain
+vectors of a `best` teacher. Without a teacher, the frozen encoder gives the first word vectors, also for some
+25,000 pieces that the data lacks, and a target vector for each text. Above 50,000 distinct texts, those
+targets and the adversarial perturbation are left out.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,48 +43,101 @@ _BILSTM_SETTINGS = {"encoder", "head", "word_width", "units", "vocabulary"}
 
 @dataclass(frozen=True)
 class RouterSettings(Settings):
-    """The defaults are a BiLSTM that learns from the data alone. The recipes below change them."""
+    """The keywords of `DomainClassifier.from_examples`, beside those of `Settings`.
+
+    The defaults are a BiLSTM that learns from the data alone, and each of `RECIPES` changes them. A model's
+    `settings` has the values that it was given. Under `best` and `quick`, a change to `encoder`, `head`,
+    `word_width`, `units` or `vocabulary` brings the BiLSTM in place of the transformer.
+
+    Args:
+        encoder: `transformer`, or a `kind` of `SentenceEncoder`. Naming the transformer keeps it on data of
+            any size.
+        head: `matching`, or `paper` for the paper's feed-forward layer and sigmoids.
+        hidden: The width of the paper's hidden layer, and of the one that reads history.
+        vocabulary: The most word pieces that are learnt from the training texts.
+        pretrained: The Hugging Face name or the folder of a BERT or XLM-RoBERTa in safetensors. `auto` goes
+            by the data's language, and None learns from the data alone.
+        transformer_shape: The transformer's sizes, which are read from the pretrained encoder.
+        transformer_rate: The transformer's highest learning rate, also under your own optimizer. 0 freezes
+            it. `learning_rate` is then the head's alone.
+        sharpness: Logits for each unit of cosine.
+        encoded_texts: The most texts that the frozen encoder reads before training. A transformer reads 20 of
+            each domain if that is more.
+        estimated: Whether the vectors of pieces that the data lacks are estimated from the encoder's input
+            embeddings, which is quicker than encoding them.
+        epoch_multiplier: Scales the number of epochs that follows from the data's size.
+        epoch_rows: With more rows than this, each epoch takes a new random sample of so many.
+        denoise: Whether mentions, links and emoji are left out, and typos corrected.
+        split_above: The length in characters above which a request's parts are tried too. None reads every
+            request whole.
+        prototypes: The most means of a label's examples that are kept for rejection. Without any, rejection
+            goes by the best match.
+        threshold_margin: How far the default threshold lies from random words' `in_scope` towards 1.
+        label_names: Whether `cancel_order` or `cancelOrder` adds the example "cancel order". Names such as
+            `x7f3`, or `intent_1` beside `intent_2`, add none.
+        synthetic_texts: The most made-up texts on which a BiLSTM learns its teacher's vectors and softened
+            scores. Each joins two examples, and drops or replaces some of their words.
+        word_match: The weight of matching words beside the cosine. Only a router from tools has one.
+        attention: `sigmoid` or `softmax`, over the enabled domains.
+        supervised: Whether the attention is taught the label, by the paper's `L_a`.
+        distilled: Whether it is taught the best earlier epoch's attention, by the paper's `L_d`.
+        alpha: The weight of those two losses.
+        teacher_temperature: Divides the teacher's attention logits.
+        enablement_bias: Whether being enabled adds a learnt value to a domain's logit.
+        random_enablement: The share of training rows that get as many random domains in place of their
+            enabled set, drawn anew at each step.
+        history_turns: How many of the latest earlier turns are read: 16 by a BiLSTM, 6 by a transformer, 4 by
+            a router from tools, and none under `paper`.
+        word_dropout: The share of word pieces that training drops from a text.
+        adversarial: How far training moves each word vector in the direction that most raises the loss, as a
+            share of its length.
+        embedding_weight: The weight of the loss that draws utterance vectors to the pretrained encoder's.
+        cluster_weight: The weight of the loss that holds duplicate domains' vectors together.
+        user_factors: The rank of the prior that the enabled set gives for every domain.
+        negative_share: Synthetic negatives for each real row. They are made of random pieces, and taught as
+            out of scope.
+    """
 
     word_width: int = 256
     dropout: float = 0.1
     learning_rate: float = 0.006
-    encoder: str = "bilstm-max"  # Another kind of `SentenceEncoder`, or `transformer`.
-    head: str = "matching"  # Or `paper`.
+    encoder: str = "bilstm-max"
+    head: str = "matching"
     hidden: int = 512
-    vocabulary: int = 30_000  # The most pieces that are learnt from the training texts.
-    pretrained: str | None = None  # A name, a folder, or `auto`, which goes by the data's language.
-    transformer_shape: dict[str, Any] | None = None  # It is read from the pretrained encoder.
-    transformer_rate: float = 1e-4  # Its highest learning rate. 0 freezes it.
-    sharpness: float = 24.0  # Logits for each unit of cosine.
-    encoded_texts: int = 30_000  # The most that the pretrained encoder reads.
-    estimated: bool = False  # Whether vectors of pieces that the data lacks are estimated, and not encoded.
-    epoch_multiplier: float = 1.0  # Scales the number of epochs that follows from the data's size.
-    epoch_rows: int | None = None  # With more rows, each epoch takes a random sample of so many.
+    vocabulary: int = 30_000
+    pretrained: str | None = None
+    transformer_shape: dict[str, Any] | None = None
+    transformer_rate: float = 1e-4
+    sharpness: float = 24.0
+    encoded_texts: int = 30_000
+    estimated: bool = False
+    epoch_multiplier: float = 1.0
+    epoch_rows: int | None = None
 
-    denoise: bool = False  # Whether mentions, links and emoji are left out, and typos corrected.
-    split_above: int | None = None  # Characters, above which a request's parts are tried too.
-    prototypes: int = 0  # The most means of a label's examples. Without any, rejection goes by the match.
-    threshold_margin: float = 0.4  # How far the default threshold lies from random words' `in_scope` to 1.
-    label_names: bool = False  # Whether they count as examples.
-    synthetic_texts: int = 0  # On which the encoder is distilled from a fine-tuned transformer.
+    denoise: bool = False
+    split_above: int | None = None
+    prototypes: int = 0
+    threshold_margin: float = 0.4
+    label_names: bool = False
+    synthetic_texts: int = 0
 
-    word_match: float = 0.0  # Its weight beside the cosine. Only a router from tools has one.
+    word_match: float = 0.0
 
-    attention: str = "sigmoid"  # Or `softmax`.
+    attention: str = "sigmoid"
     supervised: bool = True
     distilled: bool = False
-    alpha: float = 0.01  # The weight of the attention's losses.
+    alpha: float = 0.01
     teacher_temperature: float = 16.0
     enablement_bias: bool = True
-    random_enablement: float = 0.0  # The share of rows that get random domains in training.
+    random_enablement: float = 0.0
 
-    history_turns: int = 16  # How many of the latest earlier turns are read.
+    history_turns: int = 16
     word_dropout: float = 0.1
-    adversarial: float = 0.08  # The adversarial perturbation of a word vector, as a share of its length.
-    embedding_weight: float = 2.0  # Of the loss that draws utterance vectors to the pretrained encoder's.
-    cluster_weight: float = 0.1  # Of the loss that holds duplicate domains' vectors together.
-    user_factors: int = 32  # The rank of the prior that the enabled set gives for every domain.
-    negative_share: float = 0.05  # Synthetic negatives, which are taught as out of scope, for each real row.
+    adversarial: float = 0.08
+    embedding_weight: float = 2.0
+    cluster_weight: float = 0.1
+    user_factors: int = 32
+    negative_share: float = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,13 @@
-"""Removing what says nothing of a request's meaning, and correcting typos, in core TensorFlow ops."""
+"""Removing what says nothing of a request's meaning, and correcting typos, in core TensorFlow ops.
+
+- Mentions, links and emoji are left out, unless the text has no words. An emoji that the examples use among
+  words stays.
+- Characters and accents that the vocabulary lacks are left out, and a text with nothing else is rejected.
+- A word of the letters a to z that the vocabulary lacks becomes the word that is one typo away, or the two
+  that it is made of. These come from the labels' names and the words that several examples share.
+- One letter or digit, or punctuation alone, is rejected unless such a text is among the examples. A router
+  that reads history takes any letter or digit.
+"""
 
 import re
 import string

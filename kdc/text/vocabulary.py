@@ -1,7 +1,18 @@
 """Choosing word pieces for a corpus, without keeping its secrets.
 
-Every text has a source, such as a row, a group or a conversation. A piece longer than a character must
-come from several sources, and holds no part of a long number. Other words are read in smaller pieces.
+A piece longer than a character must come from at least two sources, and from a word with fewer than four
+digits. Other words are read in smaller pieces. One source is:
+
+- a `group` of utterances, unless all rows have the same one;
+- without groups, the rows that share turns of `history`, up to 16 of them, or else a distinct text;
+- a conversation, to which its copies and its earlier states add nothing;
+- in a log of over 100 messages that holds most of the data, a speaker or, with fewer than ten speakers, a
+  stretch of 100 messages. A piece then needs three sources. Counted as one source, such a log would leave no
+  words at all.
+
+The same holds for `add`, `vectors`, `Tokenizer.adapt` and the words that typos are corrected to. A vocabulary
+also has every single character of the data, and the public pieces of the pretrained encoder or the first
+20,000 words of `vectors`.
 """
 
 import re

@@ -33,21 +33,38 @@ def trim(
 ) -> Any:
     """A list of messages or a whole request, in the same shape, with those that fit and matter most.
 
-    System messages and the current task stay, calls stay with their results, and roles alternate if they
-    did. Kept messages are the very objects that were given. If what must stay does not fit, it is a
-    `KdcError`.
+    Kept messages are the very objects that were given, and a request that fits comes back whole. Otherwise
+    these rules hold, and it is a `KdcError` if what must stay does not fit:
+
+    - System and developer messages, compactions, the user's current task and the latest results stay.
+    - A call stays with all its results, with the reasoning and text of the same response, and with the user's
+      message that led to it.
+    - A user's message stays with the last reply to it, so roles alternate if they did.
+    - The first message after the system ones is a user's. A greeting before it is dropped, unless it is
+      pinned.
+    - Anthropic takes a system message only between a user's message and the reply. If all stand there, their
+      neighbours stay.
+
+    What cannot be kept valid is refused: an unknown role, content part or nested key, such as Gemini's
+    `parts` or an `item_reference`; a call that has no result by the user's next turn; and a result without
+    its call, unless the request has a `previous_response_id` or a `conversation`. What the provider holds for
+    those two is not counted.
 
     Args:
-        messages: As OpenAI's Chat Completions or Responses, Anthropic's Messages or LangChain has them.
+        messages: As OpenAI's Chat Completions or Responses, Anthropic's Messages, LangChain, Bedrock's
+            Converse or the Vercel AI SDK has them.
         max_tokens: The most that the whole request may take, with its instructions and tools.
-        count_tokens: Counts the tokens of a text. The default is an estimate that errs high.
-        image_tokens: What an image takes, and the least that a file or a recording does.
+        count_tokens: Counts the tokens of a text. The default is an estimate that errs high. Pass the same
+            function each time, as counts are cached by it.
+        image_tokens: What an image takes, and the least that a file or a recording does. The default is
+            1,600. Raise it for models that read images in high resolution.
         recent: How many exchanges before the current one must stay.
-        pin: The indices of messages that must stay.
-        cut_results: Whether tool results that must stay may lose their middle, which is marked.
-        step: Choose anew only when the conversation has grown by this many tokens, and only append in
-            between, so that a provider's prompt cache keeps working.
-        linker: A `kdc.ReplyLinker`, whose links count too.
+        pin: The indices of messages that must stay. A negative one counts from the end.
+        cut_results: Whether tool results that must stay may be cut to the greatest common length that fits.
+            Each keeps its start and its end, around a line such as `[... 9,120 characters cut ...]`.
+        step: Choose anew only when the conversation has grown by this many tokens, leave that many free, and
+            only append in between, so that a provider's prompt cache keeps working.
+        linker: A `kdc.ReplyLinker`, whose links count too. It needs TensorFlow.
         pretrained: The encoder whose word vectors find synonyms, or None for the words alone.
     """
     counts = {"max_tokens": max_tokens, "image_tokens": image_tokens, "recent": recent, "step": step}

@@ -1,4 +1,10 @@
-"""How many tokens a prompt takes."""
+"""How many tokens a prompt takes.
+
+Instructions, tool definitions and output schemas count as their text or JSON. The request and each message
+add 4 tokens, and each call and each result 12. Reasoning adds 1 for every 4 encrypted characters. A file
+takes 1 for every 16 characters of its data and a recording 1 for every 100, which is a guess. What a provider
+adds to a prompt for its tools is not counted.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real

@@ -1,4 +1,15 @@
-"""A model's metrics on some data, overall and by slice. The model may be live or exported."""
+"""A model's metrics on some data, overall and by slice. The model may be live or exported.
+
+A dialogue model has these metrics. A live one reports the first four, and an export only `bpc`.
+
+- `ppl` is the perplexity for each word piece, pooled over all turns, end tokens included. It compares only
+  models with one vocabulary.
+- `wer` is the percent of pieces that the model's first choice gets wrong, given the true earlier ones. It is
+  no edit distance.
+- `ppl_last` and `wer_last` are the same on each conversation's last turn.
+- `bpc` is bits for each character, on each turn's first 128 characters and its end. It takes one call of
+  `rank` for each turn.
+"""
 
 import math
 from collections.abc import Iterable, Sequence

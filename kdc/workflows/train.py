@@ -57,7 +57,11 @@ def read_sets(
 def hold_out(
     kind: str, rows: Spool[Any], settings: dict[str, Any], needed: bool
 ) -> tuple[Spool[Any], Spool[Any]]:
-    """The training and dev rows, where no dev set was given. Unless dev is `needed`, it may be empty."""
+    """The training and dev rows, where no dev set was given. Unless dev is `needed`, it may be empty.
+
+    Dev is a tenth, up to about 50,000 rows. A router with prototypes, or from tools, needs none for under
+    3,000 rows.
+    """
     from kdc.splitting import split_chats, split_numbers
 
     seed = settings.get("seed", 0)

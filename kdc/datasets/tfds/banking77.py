@@ -1,4 +1,4 @@
-"""BANKING77."""
+"""BANKING77 (Casanueva et al. 2020, CC BY 4.0), from `banking_data/{train,test}.csv`."""
 
 from pathlib import Path
 from typing import ClassVar

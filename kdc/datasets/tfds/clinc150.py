@@ -1,4 +1,4 @@
-"""CLINC150."""
+"""CLINC150 (Larson et al. 2019, CC BY 3.0), from `data/data_full.json`."""
 
 import json
 from collections.abc import Iterator

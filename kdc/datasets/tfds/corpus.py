@@ -1,4 +1,13 @@
-"""What the builders share: getting the original files, by download or from a folder, and storing records."""
+"""What the builders share: getting the original files, by download or from a folder, and storing records.
+
+A download comes from a fixed commit, and is refused unless its data files match their SHA-256 checksums. An
+archive's own bytes are not checked, since GitHub may compress the same commit differently. Single files'
+checksums are in `checksums.tsv`, and an archive's in its builder's `CHECKSUMS`. A refused download is fetched
+afresh at the next try.
+
+Local files are held to no checksum, and splits are built from whichever are there. Their build is kept in
+`from_folders` in TFDS's data folder, which is safe to delete.
+"""
 
 import abc
 import hashlib

@@ -1,4 +1,8 @@
-"""KdConv."""
+"""KdConv (Zhou et al. 2020, Apache-2.0), from `data/{film,music,travel}/{train,dev,test}.json`.
+
+Its configs are `all`, `film`, `music` and `travel`. The checksums are from two other projects' lists for the
+commit, which agree.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""The Ubuntu IRC disentanglement corpus."""
+"""The Ubuntu IRC disentanglement corpus (Kummerfeld et al. 2019, CC BY 4.0).
+
+It is built from `data/{train,dev,test}/NAME.ascii.txt` and `NAME.annotation.txt`, at the commit that TFDS's
+own `irc_disentanglement` uses. The checksums are from a copy of the corpus, and not from that commit's
+archive.
+"""
 
 from pathlib import Path
 from typing import ClassVar

@@ -1,4 +1,9 @@
-"""A pretrained sentence encoder: choosing one, and reading its vocabulary and weights."""
+"""A pretrained sentence encoder: choosing one, and reading its vocabulary and weights.
+
+The multilingual encoder is chosen if, in 15% or more of the texts, most letters are in words that the English
+one lacks. kdc cuts text into the encoder's pieces with its own tokenizer, in the graph and without case.
+Characters of the data that the encoder lacks, such as emoji or Thai vowels, become new pieces.
+"""
 
 import json
 import re

@@ -1,4 +1,9 @@
-"""A tool's description as numbers: a dense vector, and a sparse one over the vocabulary."""
+"""A tool's description as numbers: a dense vector, and a sparse one over the vocabulary.
+
+The dense vector is the mean of two: that of the name, and that of the description's first 400 characters with
+the parameters' names. What the first catalogue's tools share is taken off. The sparse vector holds the 256
+heaviest word pieces of the tool's first 4,000 characters, parameters included, and their near synonyms.
+"""
 
 import re
 import unicodedata

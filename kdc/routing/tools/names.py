@@ -1,4 +1,9 @@
-"""The names that tools go by, beside their domains' own."""
+"""The names that tools go by, beside their domains' own.
+
+A tool of a server is the domain `server/name`. Labels and enabled sets may also spell it as `name`,
+`server__name` or `mcp__server__name`, or with `_`, `.` or `-` between the two, unless that could be another
+tool as well.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
