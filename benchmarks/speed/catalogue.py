@@ -9,6 +9,8 @@ SIDES = {
     "classifier-fit": ("kdc_training:classifier", False),
     "classifier-fit-teacher": ("kdc_training:classifier", True),
     "classifier-torch": ("torch_classifier:training",),
+    "transformer-fit": ("kdc_training:transformer",),
+    "transformer-torch": ("fine_tuning:training",),
     "accuracy-command": ("commands:to_accuracy",),
     "accuracy-minilm": ("commands:minilm_to_accuracy",),
     "route-savedmodel": ("kdc_answers:route_savedmodel",),
@@ -52,22 +54,25 @@ _ROUTERS = ("route-savedmodel", "route-python", "route-litert")
 
 COMPARISONS = {
     "classifier": Comparison(
-        "Classifier training", ("classifier-fit",), "classifier-torch", ("utterances/s",), "1.5×, 2×"
+        "Classifier training", ("classifier-fit",), "classifier-torch", ("utterances/s",), "1.6×, 2×"
     ),
     "teacher": Comparison(
         "With the teacher", ("classifier-fit-teacher",), "classifier-fit", ("utterances/s",), "0.8×, 0.9×"
     ),
+    "transformer": Comparison(
+        "Fine-tuning the transformer", ("transformer-fit",), "transformer-torch", goal="1×, 2×"
+    ),
     "accuracy": Comparison(
         "Time to 95.3 top-1 on clinc150", ("accuracy-command",), "accuracy-minilm", goal="2×, 4×"
     ),
-    "request": Comparison("One request, p50", _ROUTERS, "route-onnx", (", ms",), "3×, 5×"),
-    "batches": Comparison("Batches of 128", _ROUTERS, "route-onnx", ("utterances/s",), "15×, 25×"),
+    "request": Comparison("One request, p50", _ROUTERS, "route-onnx", (", ms",), "5×, 10×"),
+    "batches": Comparison("Batches of 128", _ROUTERS, "route-onnx", ("utterances/s",), "10×, 20×"),
     "interfaces": Comparison(
         "Routing's interfaces", ("route-python", "route-command"), "route-savedmodel", goal="0.7×, 0.9×"
     ),
-    "abdcs": Comparison("ABDCS training", ("abdcs-fit",), "abdcs-torch", ("tokens/s",), "1.5×, 2×"),
+    "abdcs": Comparison("ABDCS training", ("abdcs-fit",), "abdcs-torch", ("tokens/s",), "1.4×, 2×"),
     "reply": Comparison(
-        "Replying and ranking", ("reply-savedmodel", "reply-python"), "reply-torch", goal="1.5×, 2×"
+        "Replying and ranking", ("reply-savedmodel", "reply-python"), "reply-torch", goal="1.3×, 2×"
     ),
     "reply-file": Comparison("Replying and ranking, from a file", ("reply-command",), "reply-torch"),
     "arithmetic": Comparison(

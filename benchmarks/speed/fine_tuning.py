@@ -15,13 +15,13 @@ import torch
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 from torch.nn.functional import cross_entropy, normalize
-from transformers import BertModel
 
+from benchmarks.speed.measuring import pass_seconds
+from benchmarks.speed.torch_bert import MINILM, WIDTH, MiniLM
 from benchmarks.speed.torch_training import descend, padded
-from benchmarks.speed.workloads import batched
+from benchmarks.speed.workloads import FINE_TUNING_CORPORA, batched, fine_tuning_rows
 from kdc.records import OUT_OF_SCOPE
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TARGET = 95.3
 BATCH, ENCODER_RATE, HEAD_RATE, SCALE = 64, 1e-4, 1e-2, 10
 # In epochs: the rates rise, and fall to a tenth. Dev is scored from the first epoch's end.
@@ -32,14 +32,11 @@ class Classifier(torch.nn.Module):
     def __init__(self, labels):
         super().__init__()
         self.labels = labels
-        plain = {"add_pooling_layer": False, "hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-        self.encoder = BertModel.from_pretrained(MINILM, use_kernels=False, **plain)
-        self.encoder.embeddings.word_embeddings.requires_grad_(False)
-        self.head = torch.nn.Linear(self.encoder.config.hidden_size, len(labels), bias=False)
+        self.encoder, self.head = MiniLM(), torch.nn.Linear(WIDTH, len(labels), bias=False)
         torch.nn.init.zeros_(self.head.weight)
 
     def forward(self, ids):
-        states = self.encoder(ids, attention_mask=ids > 0).last_hidden_state
+        states = self.encoder(ids)
         return self.head(SCALE * normalize((states * (ids > 0)[..., None]).sum(1)))
 
     def batches(self, rows):
@@ -60,13 +57,16 @@ class Classifier(torch.nn.Module):
 
 
 def read(file):
-    """The pieces and the label of each row that is in scope."""
+    with gzip.open(file) as lines:
+        return encoded([row for row in map(json.loads, lines) if row["label"] not in OUT_OF_SCOPE])
+
+
+def encoded(rows):
+    """The pieces and the label of each row."""
     tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
     tokenizer.padding = None
-    with gzip.open(file) as lines:
-        rows = [row for row in map(json.loads, lines) if row["label"] not in OUT_OF_SCOPE]
-    encoded = tokenizer.compile().encode_batch([row["text"] for row in rows])
-    return [(each.ids, row["label"]) for each, row in zip(encoded, rows, strict=True)]
+    found = tokenizer.compile().encode_batch([row["text"] for row in rows])
+    return [(each.ids, row["label"]) for each, row in zip(found, rows, strict=True)]
 
 
 def endless(model, rows):
@@ -94,6 +94,23 @@ def main(train, dev, output):
         ):
             break
     torch.save({"labels": model.labels, "weights": model.state_dict(), "epochs": step / epoch}, output)
+
+
+def training(bench):
+    """Its batches are sorted by length, and are tensors before the clock starts."""
+    found = {}
+    for corpus in FINE_TUNING_CORPORA:
+        rows = encoded(fine_tuning_rows(bench, corpus))
+        model = Classifier(sorted({name for _, name in rows}))
+        optimizer = torch.optim.AdamW(model.parameters(), ENCODER_RATE, fused=True)
+
+        def step(batch, model=model, optimizer=optimizer):
+            descend(optimizer, cross_entropy(model(batch[0]), batch[1]))
+
+        found[f"{corpus}, utterances/s"] = len(rows) / pass_seconds(
+            step, list(model.batches(rows)), bench.repeats
+        )
+    return found
 
 
 def figures(output, test):

@@ -11,7 +11,15 @@ import tensorflow as tf
 
 import kdc
 from benchmarks.speed import arithmetic
-from benchmarks.speed.workloads import CLASSIFIER_CORPORA, DIALOGUE_CORPORA, batched, training_figures
+from benchmarks.speed.workloads import (
+    CLASSIFIER_CORPORA,
+    DIALOGUE_CORPORA,
+    FINE_TUNING_BATCH,
+    FINE_TUNING_CORPORA,
+    batched,
+    fine_tuning_rows,
+    training_figures,
+)
 from kdc.text.characters import END
 from kdc.training.datasets import bucketed
 
@@ -21,6 +29,18 @@ _CONVERSATIONS = 128
 
 def classifier(bench, teacher):
     return _figures(bench, CLASSIFIER_CORPORA, lambda corpus: _classifier(bench, corpus, teacher))
+
+
+def transformer(bench):
+    """The default recipe without its perturbation, which the peer lacks and which doubles the work."""
+    figures = {}
+    for corpus in FINE_TUNING_CORPORA:
+        rows = kdc.read_utterances(fine_tuning_rows(bench, corpus))
+        plain = {"adversarial": 0.0, "label_names": False, "batch_size": FINE_TUNING_BATCH}
+        model = kdc.DomainClassifier.from_examples(rows, **plain)
+        seconds = _epoch_seconds(model, model.dataset(rows, shuffle=True), bench.repeats)
+        figures[f"{corpus}, utterances/s"] = len(rows) / seconds
+    return figures
 
 
 def dialogue(bench):
@@ -48,7 +68,11 @@ def _epoch_seconds(model, dataset, repeats):
     ends = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
     model.fit(
-        dataset.repeat(), steps_per_epoch=len(dataset), epochs=1 + repeats, callbacks=[clock], verbose=0
+        dataset.repeat(1 + repeats),
+        steps_per_epoch=len(dataset),
+        epochs=1 + repeats,
+        callbacks=[clock],
+        verbose=0,
     )
     return median(np.diff(ends))
 

@@ -41,7 +41,7 @@ def in_own_process(function, *inputs):
 def _call(function, *inputs):
     module, name = function.split(":")
     if module.startswith("kdc_"):
-        importlib.import_module("kdc.cli.quiet").start_tensorflow()
+        importlib.import_module("kdc.cli.quiet").start_training(large_ops=name == "transformer")
     return getattr(importlib.import_module(f"{__package__}.{module}"), name)(*inputs)
 
 

@@ -6,7 +6,9 @@ from benchmarks.speed.measuring import p50_milliseconds, pass_seconds
 CLASSIFIER_CORPORA = {"sgd-routing": "dev", "skills-70": "train"}
 DIALOGUE_CORPORA = {"kdconv": "train", "sgd-chat": "train"}
 
-BATCH = 128
+FINE_TUNING_CORPORA = ("clinc150", "banking77")
+
+BATCH, FINE_TUNING_BATCH = 128, 64
 CANDIDATES = 100
 _JOINED = 5  # The utterances in a long text.
 _TURNS = (2, 20)
@@ -22,6 +24,11 @@ def training_figures(corpus, work, seconds):
         f"{corpus}, {work['unit']}/s": work["count"] / seconds,
         f"{corpus}, GFLOP/s": work["flops"] / seconds / 1e9,
     }
+
+
+def fine_tuning_rows(bench, corpus):
+    rows = bench.sample(corpus, "train", bench.size(8, 1) * FINE_TUNING_BATCH)
+    return [row for row in rows if row["label"] != "oos"]
 
 
 def requests(bench):
