@@ -72,7 +72,8 @@ class Source:
         try:
             yield
         except (*DOWNLOAD_ERRORS, HTTPException) as error:
-            remedy = f"Give a copy of {GITHUB}{self.repository} with --source {self.name}=FOLDER"
+            command = f"python -m benchmarks.corpora DATA NAME --source {self.name}=FOLDER"
+            remedy = f"With a copy of {GITHUB}{self.repository}, run: {command}"
             raise DataError(self.name, f"could not get {what}: {error}\n{remedy}") from error
 
 

@@ -1,5 +1,6 @@
 """Catalogues of tools in the shape of MCP's `tools/list`, and requests with the tools that they need."""
 
+from collections import defaultdict
 from operator import itemgetter
 
 from benchmarks.corpora.splits import divide, packed, split_files
@@ -51,16 +52,17 @@ def seal_tools(source):
 
 
 def bfcl_live(source):
-    """Users' requests. All their tools are pooled, and the first definition of a name stands."""
-    functions, rows = {}, []
+    """Users' requests. All their tools are pooled, and a name keeps its commonest definition."""
+    definitions, rows = defaultdict(list), []
     for category in BFCL_LIVE:
         for task, calls in _tasks(source, category):
             for function in task["function"]:
-                functions.setdefault(function["name"], function)
+                definitions[function["name"]].append(_function(function))
             rows.append(
                 _request(task["question"][0][-1]["content"], [name for call in calls for name in call])
             )
-    return _files(map(_function, functions.values()), divide(rows, itemgetter("text"), THIRDS))
+    tools = [max(rivals, key=rivals.count) for rivals in definitions.values()]
+    return _files(tools, divide(rows, itemgetter("text"), THIRDS))
 
 
 def bfcl_multiturn(source):

@@ -1,4 +1,15 @@
-"""Schema-Guided Dialogue."""
+"""Schema-Guided Dialogue (Rastogi et al. 2020, CC BY-SA 4.0), from `{train,dev,test}/dialogues_*.json`.
+
+The config `chat` has conversations. In `routing`, a row is a user's turn: `label` is the service that answers
+it, `enabled` the services used earlier in the dialogue, `history` up to 12 earlier turns of both speakers,
+and `group` the dialogue. Plain `tfds:sgd` is whichever is wanted.
+
+The validation and test splits hold services that the training split lacks, which a router counts as misses.
+To score only known services, divide one split with `kdc.split`, which keeps a dialogue whole.
+
+Only the training files and `dev/dialogues_008.json` have checksums. The first is from the list that
+lukifer23/LoopQwen-MLX publishes for the commit.
+"""
 
 import json
 from collections.abc import Iterator
@@ -65,5 +76,6 @@ def _requests(turns: list[dict[str, Any]], group: str) -> Iterator[Utterance]:
             # "Thanks, and a car?" has a frame for each service, in either order. The answer has only one.
             answer = turns[at + 1] if at + 1 < len(turns) else turn
             history = tuple(texts[max(at - HISTORY_TURNS, 0) : at])
-            yield Utterance(texts[at], answer["frames"][0]["service"], tuple(sorted(used)), history, group)
-        used.update(frame["service"] for frame in turn["frames"])
+            service = answer["frames"][0]["service"]
+            yield Utterance(texts[at], service, tuple(sorted(used)), history, group)
+            used.add(service)
