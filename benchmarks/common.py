@@ -1,4 +1,4 @@
-"""What the benchmarks share: their arguments, a record of finished runs, and Markdown tables."""
+"""What the benchmarks share: their arguments and corpora, a record of finished runs, and Markdown tables."""
 
 import argparse
 import json
@@ -17,13 +17,23 @@ RUNS = Path(__file__).parent / "runs"
 
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of corpora")
+    parser.add_argument("data", type=Path, help="the folder of corpora, in which missing ones are built")
     parser.add_argument("--runs", type=Path, default=RUNS, help="where finished runs are kept")
     return parser
 
 
+def built(data, name):
+    """A corpus's folder. If it is missing, it is built from its public source, in a process of its own."""
+    if not (folder := data / name).is_dir():
+        words = [sys.executable, "-m", "benchmarks.corpora", data.absolute(), name]
+        if status := subprocess.run(words, cwd=Path(__file__).parents[1]).returncode:
+            sys.exit(status)
+    return folder
+
+
 def splits(folder, read):
     """Train, dev and test."""
+    built(folder.parent, folder.name)
     return [read(folder / f"{split}.jsonl.gz") for split in ("train", "dev", "test")]
 
 

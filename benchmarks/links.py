@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
-from common import arguments, command, once, splits, table
+from common import arguments, built, command, once, splits, table
 
 import kdc
 from kdc.answers import Link
@@ -183,7 +183,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     options = parser.parse_args()
-    irc, runs, rows = options.data / "ubuntu-irc", options.runs, {}
+    irc, runs, rows = built(options.data, "ubuntu-irc"), options.runs, {}
     logs = kdc.read_conversations(irc / options.split)
 
     def row(name, run, *inputs):
@@ -213,7 +213,7 @@ def main():
         [[name, *(found.get(key, "") for key in FIGURES)] for name, found in rows.items()],
     )
     if "molweni" in options.parts:
-        found = once(runs, "links molweni", molweni, options.data / "molweni" / "dev.jsonl.gz")
+        found = once(runs, "links molweni", molweni, built(options.data, "molweni") / "dev.jsonl.gz")
         table(["Parents found, %", "All", "New texts", "Of", "Of"], [[n, *row] for n, row in found.items()])
     if "mixed" in options.parts:
         found = once(

@@ -3,9 +3,9 @@
 python benchmarks/noise.py MODEL ROWS
 """
 
+import argparse
 import random
 import string
-import sys
 
 from common import table
 
@@ -83,4 +83,8 @@ def lost(model, rows):
 
 
 if __name__ == "__main__":
-    table(["Noise", "Lost, %"], lost(kdc.load(sys.argv[1]), kdc.read_utterances(sys.argv[2])).items())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a router's .keras file")
+    parser.add_argument("rows", help="labelled requests")
+    given = parser.parse_args()
+    table(["Noise", "Lost, %"], lost(kdc.load(given.model), kdc.read_utterances(given.rows)).items())

@@ -17,6 +17,7 @@ from pathlib import Path
 import openpyxl
 import pyarrow
 import pyarrow.parquet
+from common import built
 
 from kdc.readers import read_utterances
 
@@ -84,10 +85,10 @@ TIMED = ("rows.csv", "rows.jsonl", "rows.parquet")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds clinc150/train.jsonl.gz")
+    parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("--rows", type=int, default=1_000_000)
     args = parser.parse_args()
-    with gzip.open(args.data / "clinc150/train.jsonl.gz") as file:
+    with gzip.open(built(args.data, "clinc150") / "train.jsonl.gz") as file:
         rows = [json.loads(line) for line in file]
     expected = Counter((" ".join(row["text"].split()), row["label"]) for row in rows)
     differing = []

@@ -6,7 +6,7 @@ import resource
 from collections import Counter
 
 import numpy as np
-from common import arguments, command, once, table
+from common import arguments, built, command, once, table
 
 import kdc
 from kdc.evaluation.routing import overall
@@ -17,7 +17,8 @@ LEFT_OUT, PURE, SWAPPED, LABELLED, REQUESTS = 15, 0.7, 0.05, 100, 100_000
 
 
 def read(options, name):
-    return kdc.read_utterances(options.data / f"{name}.jsonl.gz")
+    corpus, _, split = name.rpartition("/")
+    return kdc.read_utterances(built(options.data, corpus) / f"{split}.jsonl.gz")
 
 
 def trained(options, name, rows, seed=0):

@@ -11,7 +11,7 @@ from functools import cache
 import noise
 import numpy as np
 import peers
-from common import arguments, command, once, splits, table
+from common import arguments, built, command, once, splits, table
 
 import kdc
 from kdc.evaluation.routing import overall
@@ -51,7 +51,7 @@ def files(data, corpus):
     """Train, dev or None, and test."""
     folder, train = CORPORA[corpus]
     names = (train, "dev" if corpus in FULL else None, "test")
-    return [name and data / folder / f"{name}.jsonl.gz" for name in names]
+    return [name and built(data, folder) / f"{name}.jsonl.gz" for name in names]
 
 
 def by_command(paths, model, *options):

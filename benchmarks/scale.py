@@ -17,7 +17,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
 
-from common import arguments, once, table
+from common import arguments, built, once, table
 
 from kdc import cli
 from kdc.cli.quiet import start_tensorflow
@@ -95,7 +95,7 @@ def main():
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--recipes", nargs="+", choices=["best", "paper"], default=["best", "paper"])
     given = parser.parse_args()
-    source, results = given.data / "skills-70" / "train.jsonl.gz", []
+    source, results = built(given.data, "skills-70") / "train.jsonl.gz", []
     for name in given.sizes:
         with tempfile.TemporaryDirectory() as folder:
             for recipe in given.recipes:

@@ -5,8 +5,10 @@
 Each variant runs in its own process. They take turns, an epoch each, so that a busy moment slows them alike.
 """
 
+import argparse
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 from itertools import islice
@@ -104,5 +106,12 @@ def measure(kind, data):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of corpora")
+    data = parser.parse_args().data
+    # Not through `common`, whose import would give the plain script the commands' environment.
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.corpora", data, "clinc150", "sgd-chat", "ubuntu-irc"], check=True
+    )
     for kind in VARIANTS:
-        measure(kind, Path(sys.argv[1]))
+        measure(kind, data)

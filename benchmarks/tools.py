@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import arguments, command, once, table
+from common import arguments, built, command, once, table
 from peers import logistic_scores
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -113,10 +113,10 @@ def main():
         return encoder.encode(texts, most_pieces=128)[0]
 
     def read(name, split=options.split):
-        return kdc.read_utterances(options.data / "tools" / name / f"{split}.jsonl.gz")
+        return kdc.read_utterances(built(options.data, f"tools/{name}") / f"{split}.jsonl.gz")
 
     for name in options.parts:
-        folder = options.data / "tools" / (name if name in CATALOGUES else "metatool")
+        folder = built(options.data, f"tools/{name}" if name in CATALOGUES else "tools/metatool")
         tools, rows = kdc.read_tools(folder / "tools.json.gz"), read(folder.name)
         if name == "usage":
             sets = read("metatool", "usage"), read("metatool", "dev"), rows

@@ -7,6 +7,8 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.common import built
+
 DEPTHS = (2, 8, 30, 100)  # Exchanges between a fact and the question.
 FOLLOW_UPS = (
     "Make that shorter.",
@@ -29,7 +31,7 @@ class Case(NamedTuple):
 
 
 def rows(data, corpus):
-    with gzip.open(data / corpus / "dev.jsonl.gz") as lines:
+    with gzip.open(built(data, corpus) / "dev.jsonl.gz") as lines:
         return list(map(json.loads, lines))
 
 
