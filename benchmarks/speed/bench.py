@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.common import built
 from benchmarks.speed.measuring import in_own_process, launch
 
 # Each model's file, as the other benchmarks name it, and the `kdc train` that makes it.
@@ -31,7 +32,7 @@ class Bench:
         return smoke if self.smoke else full
 
     def file(self, corpus, split):
-        return self.data / corpus / f"{split}.jsonl.gz"
+        return built(self.data, corpus) / f"{split}.jsonl.gz"
 
     def records(self, corpus, split, count=None):
         """The first records of a split, as dicts."""
@@ -53,6 +54,7 @@ class Bench:
         file, family, data, *options = MODELS[name]
         path = self.given[name] or self.runs / file
         if not (self.given[name] or path.exists()):
+            built(self.data, data.partition("/")[0])
             train, dev = (self.data / data.format(split) for split in ("train", "dev"))
             launch("kdc", "train", family, train, "--dev", dev, "-o", path, *options)
         return path

@@ -6,6 +6,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
+from benchmarks.common import built
 from benchmarks.speed.measuring import in_own_process, launch
 from benchmarks.speed.workloads import prompts, rank_name, reply_name, requests
 
@@ -64,7 +65,7 @@ class _Props:
 
 def _irc_log(bench, messages):
     """One log of so many lines, from the corpus's logs end to end, over and over."""
-    logs = cycle(sorted((bench.data / "ubuntu-irc" / "train").glob("*.ascii.txt")))
+    logs = cycle(sorted((built(bench.data, "ubuntu-irc") / "train").glob("*.ascii.txt")))
     lines = (line for log in logs for line in log.read_bytes().splitlines(keepends=True))
     with (path := bench.scratch / f"{messages}.log").open("wb") as file:
         file.writelines(islice(lines, messages))
