@@ -63,11 +63,10 @@ def bm25(texts):
 @cache
 def encoder():
     """int8 MiniLM on ONNX Runtime, which reads 256 word pieces as sentence-transformers has it do."""
+    from benchmarks.speed.measuring import CORES
     from benchmarks.speed.onnx_router import OnnxRouter
 
-    router = OnnxRouter([])
-    router.tokenizer.enable_truncation(256)
-    return router
+    return OnnxRouter([], CORES, most_pieces=256)
 
 
 def minilm(texts):
@@ -171,10 +170,10 @@ def tokens(data):
         **dict(sorted(languages.items())),
     }
     names = ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
-    counters = list(map(Tokenizer.from_pretrained, names))
+    counters = [Tokenizer.from_pretrained(name).compile() for name in names]
     texts = {name: "\n".join(sample) for name, sample in samples.items()}
     rows = [
-        [n, *(estimate_tokens(text) / len(each.encode(text)) for each in counters)]
+        [n, *(estimate_tokens(text) / len(each.encode(text).ids) for each in counters)]
         for n, text in texts.items()
     ]
     table(["", *names], rows)

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from threadpoolctl import threadpool_limits
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from benchmarks.speed.measuring import CORES
 from benchmarks.speed.workloads import batched, routing_figures
@@ -18,14 +18,14 @@ _WIDTH, _PART, _TOP = 384, 16, 5
 
 
 class OnnxRouter:
-    def __init__(self, domains, threads):
+    def __init__(self, domains, threads, most_pieces=128):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         self.session = onnxruntime.InferenceSession(
             hf_hub_download(MINILM, "onnx/model_quantized.onnx"), options
         )
         tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
-        tokenizer.padding = None
+        tokenizer.padding, tokenizer.truncation = None, Truncation(most_pieces)
         self.tokenizer = tokenizer.compile()
         self.domains, self.numbers = np.array(domains), {name: n for n, name in enumerate(domains)}
         self.head = np.random.default_rng(0).standard_normal((_WIDTH, len(domains)), np.float32)

@@ -18,14 +18,15 @@ class Speaker:
     def __init__(self, sizes, pieces, steps):
         self.model, self.steps, self.end = Abdcs(**sizes), steps, sizes["end"]
         numbers = {piece[1:] if piece[0] == " " else f"##{piece}": n for n, piece in enumerate(pieces)}
-        self.tokenizer = Tokenizer(models.WordPiece(numbers, unk_token=f"##{pieces[1]}"))
-        self.tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-        self.tokenizer.decoder = decoders.WordPiece()
+        tokenizer = Tokenizer(models.WordPiece(numbers, unk_token=f"##{pieces[1]}"))
+        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        tokenizer.decoder = decoders.WordPiece()
+        self.tokenizer = tokenizer.compile()
         self.reading = self.model.encoder.project(self.model.words).flatten(0, 1)
         self.writing = self.model.decoder.project(self.model.words)[0]
 
     def read(self, texts):
-        return Packed.of([[*each.ids, self.end] for each in self.tokenizer.encode_batch_fast(texts)])
+        return Packed.of([[*each.ids, self.end] for each in self.tokenizer.encode_batch(texts)])
 
     def condition(self, turns):
         model, packed = self.model, self.read(turns)

@@ -48,14 +48,27 @@ _BUILT_IN = {
     }.items()
     for kind in kinds.split()
 }
-_tool = lru_cache(maxsize=2**15)(Tool)  # An agent offers the same tools on every turn.
+_tool = lru_cache(maxsize=2**15)(Tool)
 
 
 def parse_tools(definitions: Iterable[Any]) -> list[Tool]:
     """A tool for each definition, in order. A definition is a dict, an SDK's object or a `kdc.Tool`."""
     if isinstance(definitions, str | Mapping) or not isinstance(definitions, Iterable):
         raise KdcError(f"`tools` must be a list of tools, not {reprlib.repr(definitions)}")
-    return [parse_tool(definition, number) for number, definition in enumerate(definitions, 1)]
+    return [_parse_again(definition, number) for number, definition in enumerate(definitions, 1)]
+
+
+def _parse_again(definition: Any, number: int) -> Tool:
+    """An agent offers the same tools on every turn, and a dict is written out far sooner than it is read."""
+    if type(definition) is dict:
+        with suppress(orjson.JSONEncodeError, KdcError):
+            return _parse_json(orjson.dumps(definition, option=orjson.OPT_PASSTHROUGH_DATACLASS))
+    return parse_tool(definition, number)
+
+
+@lru_cache(maxsize=2**15)
+def _parse_json(definition: bytes) -> Tool:
+    return parse_tool(orjson.loads(definition))
 
 
 def parse_tool(definition: Any, number: int | None = None) -> Tool:

@@ -48,7 +48,10 @@ class Inference:
             data = label == NO_DOMAIN, ranks, best, backbone.in_scope(outputs)
             return *data, tf.math.l2_normalize(outputs["utterance"], 1), label, tf.argmax(outputs["match"], 1)
 
-        self._preprocessor, self._infer = preprocessor, tf.function(infer, autograph=False)
+        def preprocess(x: Features, y: tf.Tensor, split: bool) -> Any:
+            return preprocessed(preprocessor, (x, y), split=split)
+
+        self._preprocess, self._infer = (tf.function(each, autograph=False) for each in (preprocess, infer))
 
     def __call__(self, batches: tf.data.Dataset, split: bool = True) -> Inferred:
         """Without `split`, each text is read whole."""
@@ -60,7 +63,6 @@ class Inference:
         return Inferred(CalibrationData(*data), utterances, labels, best)
 
     def preprocess(self, batches: tf.data.Dataset, split: bool) -> tf.data.Dataset:
-        def preprocess(*batch: Any) -> Any:
-            return preprocessed(self._preprocessor, batch[:2], split=split)
-
-        return batches.map(tf.autograph.experimental.do_not_convert(preprocess))
+        return batches.map(
+            tf.autograph.experimental.do_not_convert(lambda x, y, *_: self._preprocess(x, y, split))
+        )
