@@ -7,7 +7,7 @@ from kdc.errors import ModelError
 
 FORMAT = 3
 
-# Format 3 only adds to format 2. This is what format 1 called things.
+# What format 1 called things.
 _SETTINGS = {
     "effort": "epoch_multiplier",
     "meaning_weight": "embedding_weight",
@@ -33,6 +33,8 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
     if config["format"] == 1:
         settings = {_SETTINGS.get(name, name): value for name, value in config["settings"].items()}
         config = config | {"settings": settings, "trained": True}
+    if config["format"] < 3 and "variant" in config["settings"]:
+        config = config | {"settings": config["settings"] | {"overlap": False}}
     return {name: value for name, value in config.items() if name != "format"}
 
 

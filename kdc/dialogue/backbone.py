@@ -62,9 +62,9 @@ class DialogueBackbone(Backbone):
         self.encoder = SentenceEncoder(pieces, width, settings.units, kind, settings.dropout, name="encoder")
         self.decoder = built(PeepholeCoupledLSTMCell(units, name="decoder"), width)
         if self.reads:
-            self.context = ContextEncoder(settings, self.encoder.width)
-            # A context that began as noise would teach the attention to choose "none", for good.
-            start = "zeros" if self.parts.selection and settings.pace < 1 else "glorot_uniform"
+            self.context = ContextEncoder(settings, self.encoder.width, pieces)
+            # Without the source loss, a context that began as noise would teach the attention to choose "none".
+            start = "zeros" if self.parts.selection and not settings.source_weight else "glorot_uniform"
             self.conditioning = self.add_weight((self.context.width, 3 * units), start, name="conditioning")
         if self.parts.words:
             self.words = WordAttention(units, self.encoder.width, width, self.parts.copying)
@@ -109,7 +109,7 @@ class DialogueBackbone(Backbone):
         )
         turns, words = (tf.cast(each, tf.float32) for each in encoded)
         return Memory(
-            self.context(turns, batch.turns), self.words.project(batch, words) if self.parts.words else None
+            self.context(turns, batch), self.words.project(batch, words) if self.parts.words else None
         )
 
     def embed_previous(self, pieces: Sequences) -> tuple[Sequences, tf.Tensor]:

@@ -7,7 +7,7 @@ The paper's is the log loss of each turn, given the earlier ones through the sel
 
 import tensorflow as tf
 
-DEPENDENCE_WEIGHT = 0.02
+from kdc.dialogue.preprocessor import Packed
 
 
 def log(probability: tf.Tensor) -> tf.Tensor:
@@ -19,12 +19,18 @@ def piece_loss(probability: tf.Tensor) -> tf.Tensor:
     return -log(probability)
 
 
-# kdc's own term, for the variant that copies.
+# kdc's own term.
 
 
-def dependence_loss(log_attention: tf.Tensor, has_earlier: tf.Tensor) -> tf.Tensor:
-    """A prior that a turn depends on some earlier one: `−log(1 − α_0)`.
+def source_loss(batch: Packed, surprise: tf.Tensor, log_attention: tf.Tensor) -> tf.Tensor:
+    """`−log Σ_i α_i exp(e_i − max e)`, shared among a turn's pieces.
 
-    Without it the attention settles on "none" for every turn, as word attention can make up for that.
+    `e_i` sums the log loss, in turn `i`, of the pieces that this turn repeats, so it is greatest for the turn
+    that brought a name or a number. `L` alone lets the attention stay even, as a mean of turns holds each.
     """
-    return -tf.where(has_earlier, tf.reduce_logsumexp(log_attention[:, 1:], 1), 0.0)
+    has, brought = (batch.by_turn(each)[1] for each in (tf.ones_like(surprise), tf.stop_gradient(surprise)))
+    places = tf.range(tf.shape(has)[1])
+    evidence = tf.where(places[:, None] > places, tf.matmul(has, brought, transpose_b=True), 0.0)
+    evidence = tf.pad(evidence, [[0, 0], [0, 0], [1, 0]])  # Nothing is repeated of `D_0`.
+    loss = tf.reduce_max(evidence, 2) - tf.reduce_logsumexp(log_attention + evidence, 2)
+    return batch.by_piece(loss) / tf.cast(tf.gather(batch.pieces.lengths, batch.pieces.rows), tf.float32)

@@ -91,11 +91,9 @@ class DialogueModel(DialoguePredictor, Task):
         own = outputs["probability"] if training else tf.gather(every, targets, batch_dims=1)
         surprise = losses.piece_loss(own)
         loss = self.compiled_objectives(surprise, targets, scored, losses.log(every), every, weights)
-        if training and self.settings.parts.copying:
-            has_earlier = tf.gather(batch.turns.places, batch.pieces.rows) > 0
-            loss += losses.DEPENDENCE_WEIGHT * losses.dependence_loss(
-                batch.by_piece(outputs["log_attention"]), has_earlier
-            )
+        if training and self.settings.parts.selection and self.settings.source_weight:
+            source = losses.source_loss(batch, surprise, outputs["log_attention"])
+            loss += self.settings.source_weight * source
         totals = {
             "loss": Total.of(loss, scored, weights),
             "ppl": Total.of(surprise, scored),

@@ -62,3 +62,11 @@ class Packed(NamedTuple):
     def by_piece(self, by_turn: tf.Tensor) -> tf.Tensor:
         """Give each piece its turn's entry of `[conversations, turns, ...]`."""
         return tf.gather(self.turns.unpad(by_turn), self.pieces.rows)
+
+    def by_turn(self, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The distinct pieces, and `[conversations, turns + 1, those]`: each one's greatest value, or 0."""
+        ids, which = tf.unique(self.pieces.values)
+        cells = tf.where(self.pieces.values > END, self.pieces.rows * tf.size(ids) + which, -1)
+        found = tf.math.unsorted_segment_max(values, cells, self.pieces.size * tf.size(ids))
+        table = tf.reshape(tf.nn.relu(found), [self.pieces.size, tf.size(ids)])
+        return ids, self.turns.pad(table, self.turns.longest + 1)

@@ -39,6 +39,8 @@ class DialogueSettings(Settings):
     # `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning rate. At
     # 1 a narrow model learns to select sooner, but one of the default width saturates within a few steps.
     pace: float = 0.15
+    overlap: bool = True
+    source_weight: float = 0.5
     dropout: float = 0.1
     batch_size: int = 16
     learning_rate: float = 0.008

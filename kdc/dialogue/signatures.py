@@ -17,6 +17,7 @@ INTEGERS, FLOATS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.flo
 
 MAX_TEMPERATURE = 100.0
 NO_CANDIDATE = -1e9
+_LEAD = 3.0  # A parent weighs so many times the mean of the other choices. Even weights give none.
 _SCORED_TOGETHER = 2048  # Pieces of candidates. Each has a weight for every word of the conversation.
 _EXAMPLE = {
     "conversation": "Where is the café?\nBy the station.",
@@ -86,7 +87,8 @@ def dialogue_graph(backbone: DialogueBackbone, preprocessor: DialoguePreprocesso
             turns, context = batch.turns, backbone.encode(batch).context
             assert context is not None
             weights = turns.unpad(tf.exp(context.log_attention))[:, : turns.longest + 1]
-            choice = tf.argmax(weights, 1, tf.int32)
+            best, others = tf.reduce_max(weights, 1), tf.cast(turns.places, tf.float32)
+            choice = tf.where(best * others > _LEAD * (1 - best), tf.argmax(weights, 1, tf.int32), 0)
             parents = tf.where(choice > 0, choice - 1, turns.places) + tf.gather(first, turns.rows)
             padded = tf.gather(tf.pad(weights[:, 1:], [[0, 0], [0, window]]), tf.range(window), axis=1)
             padded = tf.ensure_shape(padded, [None, window])

@@ -6,6 +6,8 @@ import reference
 import tensorflow as tf
 
 import kdc
+from kdc.dialogue.losses import source_loss
+from kdc.dialogue.preprocessor import Packed
 from kdc.dialogue.settings import VARIANTS
 from kdc.text.characters import END
 
@@ -24,11 +26,11 @@ CORPUS = [conversation(*TURNS), conversation(*TURNS[::-1])]
 def models(new_dialogue_model, scramble):
     made = {}
 
-    def model(variant, scoring="concat"):
-        if (variant, scoring) not in made:
-            new = new_dialogue_model(CORPUS, variant=variant, scoring=scoring, dropout=0.0)
-            made[variant, scoring] = scramble(new)
-        return made[variant, scoring]
+    def model(variant, scoring="concat", **changes):
+        if (key := (variant, scoring, *changes)) not in made:
+            new = new_dialogue_model(CORPUS, variant=variant, scoring=scoring, dropout=0.0, **changes)
+            made[key] = scramble(new)
+        return made[key]
 
     return model
 
@@ -55,7 +57,7 @@ def output(backbone, state):
     ("variant", "scoring"), [("abdcs", "concat"), ("abdcs", "bilinear"), ("abdcs-wa", "concat")]
 )
 def test_equations_4_to_10(models, variant, scoring):
-    model = models(variant, scoring)
+    model = models(variant, scoring, overlap=False)
     backbone, vectors = model.backbone, model.backbone.encoder.word_vectors.numpy()
     state, turns, words, expected, attention = np.zeros(16), [], [], [], []
     for text in TURNS:
@@ -82,7 +84,30 @@ def test_equations_4_to_10(models, variant, scoring):
     found = model.attention(TURNS)
     for turn, alpha in enumerate(attention):
         np.testing.assert_allclose(found.attention[turn], alpha[1:], atol=1e-5)
-        assert found.parents[turn] == (alpha.argmax() - 1 if alpha.argmax() else turn)
+
+
+def test_a_turn_gains_for_each_piece_that_it_shares_with_the_latest_and_even_weights_give_no_parent(
+    new_dialogue_model,
+):
+    model = new_dialogue_model(CORPUS, variant="abdcs")
+    context = model.backbone.context
+    context.attention.readout.assign(np.zeros((8, 1)))
+    assert model.attention(TURNS).parents == (0, 1, 2, 3)
+    context.overlap.assign(np.full(model.tokenizer.size, np.log(3) / 4))
+    found = model.attention(TURNS)  # "one red b b" shares two pieces with turn 0, and one with turn 1.
+    assert (found.attention[3], found.parents[3]) == (pytest.approx([9 / 14, 3 / 14, 1 / 14]), 0)
+
+
+def test_the_source_loss_is_least_on_the_turn_that_brought_the_repeated_piece():
+    batch, surprise = (
+        Packed.of(tf.constant([[[3, END], [3, END], [3, END]]])),
+        tf.constant([2.0, 9, 0, 9, 0, 9]),
+    )
+    alpha = np.array(
+        [[[1, 0, 0, 0, 0], [0.5, 0.5, 0, 0, 0], [0.2, 0.3, 0.5, 0, 0], [1, 0, 0, 0, 0]]], "float32"
+    )
+    loss = source_loss(batch, surprise, np.log(alpha + 1e-30)).numpy().reshape(3, 2).sum(1)
+    assert loss == pytest.approx([0, -np.log(0.5 + 0.5 / np.e**2), -np.log(0.3 + 0.7 / np.e**2)], abs=1e-5)
 
 
 def read_words(layer, state, alpha, turns):

@@ -71,11 +71,11 @@ def errands(count, seed):
 
 
 @pytest.mark.parametrize(
-    "changes", [pytest.param({"variant": "abdcs", "pace": 1.0}, marks=slow), {"variant": "abdcs-copy"}]
+    "variant", [*(pytest.param(each, marks=slow) for each in ("abdcs", "abdcs-wa")), "abdcs-copy"]
 )
-def test_the_attention_finds_the_turn_that_the_reply_copies(changes, new_dialogue_model, fit):
-    train = [conversation for conversation, _ in errands(4000, 0)]
-    model = fit(new_dialogue_model(train, **changes, units=24, dropout=0.0, batch_size=32, epochs=8), train)
+def test_the_attention_finds_the_turn_that_the_reply_copies(variant, fit):
+    train = [conversation for conversation, _ in errands(600, 0)]
+    model = fit(kdc.DialogueModel.from_examples(train, variant=variant, epochs=2), train)
     found = [model.attention(conversation).parents[-1] == source for conversation, source in errands(60, 1)]
     assert np.mean(found) > 0.9
 
