@@ -63,7 +63,7 @@ class DialogueBackbone(Backbone):
         self.decoder = built(PeepholeCoupledLSTMCell(units, name="decoder"), width)
         if self.reads:
             self.context = ContextEncoder(settings, self.encoder.width, pieces)
-            # Without the source loss, a context that began as noise would teach the attention to choose "none".
+            # Without the source loss, a context that began as noise would teach `α` to choose "none".
             start = "zeros" if self.parts.selection and not settings.source_weight else "glorot_uniform"
             self.conditioning = self.add_weight((self.context.width, 3 * units), start, name="conditioning")
         if self.parts.words:

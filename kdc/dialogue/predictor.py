@@ -45,7 +45,10 @@ class DialoguePredictor(Predictor):
     """A conversation is a `kdc.Conversation`, or a list of its turns' texts."""
 
     def attention(self, conversation: Turns) -> Dependencies:
-        """Each turn's attention over the earlier ones, and the dependency tree that it implies."""
+        """Each turn's attention over the earlier ones, and the dependency tree that it implies.
+
+        A turn has no parent, and so its own index, unless one weighs three times the mean of the others.
+        """
         if "attention" not in self.runtime:
             raise KdcError(
                 f"The {self.metadata['variant']} variant has no attention over turns; train an abdcs one."

@@ -31,13 +31,25 @@ VARIANTS = {
 
 @dataclass(frozen=True)
 class DialogueSettings(Settings):
+    """A dialogue model's settings. `overlap=False` and `source_weight=0` give the paper's own attention.
+
+    Args:
+        variant: `abdcs-copy`, `abdcs-wa`, `abdcs`, `hred`, `lstm` or `no-context`.
+        scoring: The attention's `F`: `concat` or `bilinear`.
+        decoder_units: The width of the decoder.
+        vocabulary: The most word pieces. The output softmax is most of the work.
+        window: The most turns that are read together.
+        pace: `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning
+            rate. At 1, an attention of the default width saturates within a few steps.
+        overlap: Whether a turn's score gains a learnt weight for each piece that it shares with the latest.
+        source_weight: That of the loss which draws the attention to the turn whose words a reply repeats.
+    """
+
     variant: str = "abdcs-copy"
-    scoring: str = "concat"  # Or `bilinear`.
+    scoring: str = "concat"
     decoder_units: int = 256
-    vocabulary: int = 2_000  # Word pieces. The output softmax is most of the work.
-    window: int = 32  # The most turns that are read together.
-    # `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning rate. At
-    # 1 a narrow model learns to select sooner, but one of the default width saturates within a few steps.
+    vocabulary: int = 2_000
+    window: int = 32
     pace: float = 0.15
     overlap: bool = True
     source_weight: float = 0.5
