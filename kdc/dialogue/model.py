@@ -67,7 +67,9 @@ class DialogueModel(DialoguePredictor, Task):
         rows = sum(1 for _ in examples(conversations, settings.window))
         sized = {
             "batch_size": min(max(rows // 100, 4), settings.batch_size),
-            "epochs": min(max(round(140 * rows**-0.4), 2), 30),
+            "epochs": min(max(round(640 * rows**-0.555), 2), 30),
+            # Without word attention, the decoder pulls `α` to the question too, as it sees nothing else.
+            "source_weight": settings.source_weight * (1 if settings.parts.words else 4),
         }
         with default_scope((settings := settings.but(**sized | changes)).batch_size):
             return cls(learn_pieces(words, settings.vocabulary), settings)

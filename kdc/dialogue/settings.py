@@ -43,6 +43,7 @@ class DialogueSettings(Settings):
             rate. At 1, an attention of the default width saturates within a few steps.
         overlap: Whether a turn's score gains a learnt weight for each piece that it shares with the latest.
         source_weight: That of the loss which draws the attention to the turn whose words a reply repeats.
+            Unless it is given, `abdcs` gets four times the default.
     """
 
     variant: str = "abdcs-copy"
