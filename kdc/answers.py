@@ -40,10 +40,15 @@ class Route:
 
 @dataclass(frozen=True, slots=True)
 class Dependencies:
-    """Which earlier turns each turn of a conversation draws on."""
+    """Which earlier turns each turn of a conversation draws on.
 
-    attention: tuple[tuple[float, ...], ...]  # Row t weighs turns 0..t-1; what is left of 1 is "none".
-    parents: tuple[int, ...]  # The heaviest choice of each row. A turn's own index means "none".
+    Attributes:
+        attention: Row `t` weighs the turns before `t`. What is left of 1 is the weight of "none".
+        parents: The turn that stands out in each row. Where none does, it is the turn's own index.
+    """
+
+    attention: tuple[tuple[float, ...], ...]
+    parents: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)

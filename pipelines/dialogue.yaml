@@ -1,5 +1,5 @@
 # kdc pipeline pipelines/dialogue.yaml
-# Paths start at this file. docs/pipeline.md lists every key.
+# Paths start at this file. kdc/pipeline/config.py describes every key.
 kind: dialogue
 data: data/dialogues.jsonl
 output: ../saved_models/dialogue

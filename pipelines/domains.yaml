@@ -1,5 +1,5 @@
 # kdc pipeline pipelines/domains.yaml
-# Paths start at this file. docs/pipeline.md lists every key.
+# Paths start at this file. kdc/pipeline/config.py describes every key.
 kind: domains
 data: data/requests.csv
 output: ../saved_models/router

@@ -1,5 +1,5 @@
 # kdc pipeline pipelines/links.yaml
-# Paths start at this file. docs/pipeline.md lists every key.
+# Paths start at this file. kdc/pipeline/config.py describes every key.
 kind: links
 data: data/chats.jsonl
 output: ../saved_models/linker

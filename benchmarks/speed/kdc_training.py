@@ -107,11 +107,13 @@ def _classifier(bench, corpus, teacher):
 
 
 def _dialogue(bench, corpus):
-    """The `abdcs` variant. The peer is given kdc's own batches."""
+    """The `abdcs` variant without kdc's additions, as the peer has it. That is given kdc's own batches."""
     every = list(kdc.read_conversations(bench.file(corpus, DIALOGUE_CORPORA[corpus])))[
         : bench.size(3000, 100)
     ]
-    model = kdc.DialogueModel.from_examples(every, variant="abdcs", batch_size=16, patience=None)
+    model = kdc.DialogueModel.from_examples(
+        every, variant="abdcs", overlap=False, source_weight=0.0, batch_size=16, patience=None
+    )
     dataset = model.dataset(random.Random(0).sample(every, bench.size(_CONVERSATIONS, 16)), shuffle=True)
     batches = [
         [[[*ids, END] for ids in pieces_of(model, text.split(b"\n"))] for text in features["conversation"]]

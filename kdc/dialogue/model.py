@@ -37,9 +37,11 @@ class DialogueModel(DialoguePredictor, Task):
     probability.
 
     Example:
+        ```python
         model = DialogueModel.from_examples(conversations)
         model.fit(conversations, validation_split=0.1)
         model.reply(["I am going to Oslo", "Noted.", "which city was it?"])
+        ```
     """
 
     settings: DialogueSettings

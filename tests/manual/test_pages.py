@@ -11,6 +11,7 @@ from markdown.extensions.toc import slugify
 
 import kdc
 from kdc.cli import app
+from kdc.dialogue.settings import DialogueSettings
 from kdc.linking.settings import LinkerSettings
 from kdc.routing.settings import RouterSettings
 from kdc.training.settings import Settings
@@ -50,7 +51,7 @@ def test_each_equation_is_in_the_file_that_its_paper_page_names(page):
         assert re.search(rf"(def|class) {name}\b", (page.parent / path).read_text()), (name, path)
 
 
-@pytest.mark.parametrize("settings", [Settings, RouterSettings, LinkerSettings])
+@pytest.mark.parametrize("settings", [Settings, RouterSettings, DialogueSettings, LinkerSettings])
 def test_every_setting_is_described_once(settings):
     shared = {field.name for field in fields(Settings)} if settings is not Settings else set()
     described = re.findall(r"^ +(\w+): ", settings.__doc__.partition("Args:")[2], re.M)
