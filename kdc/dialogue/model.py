@@ -96,7 +96,8 @@ class DialogueModel(DialoguePredictor, Task):
         surprise = losses.piece_loss(own)
         loss = self.compiled_objectives(surprise, targets, scored, losses.log(every), every, weights)
         if training and self.settings.parts.selection and self.settings.source_weight:
-            source = losses.source_loss(batch, surprise, outputs["log_attention"])
+            power = 1.0 if self.settings.parts.words else 0.5
+            source = losses.source_loss(batch, surprise, outputs["log_attention"], power)
             loss += self.settings.source_weight * source
         totals = {
             "loss": Total.of(loss, scored, weights),

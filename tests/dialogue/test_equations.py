@@ -106,8 +106,10 @@ def test_the_source_loss_is_least_on_the_turn_that_brought_the_repeated_piece():
     alpha = np.array(
         [[[1, 0, 0, 0, 0], [0.5, 0.5, 0, 0, 0], [0.2, 0.3, 0.5, 0, 0], [1, 0, 0, 0, 0]]], "float32"
     )
-    loss = source_loss(batch, surprise, np.log(alpha + 1e-30)).numpy().reshape(3, 2).sum(1)
+    loss = source_loss(batch, surprise, np.log(alpha + 1e-30), 1.0).numpy().reshape(3, 2).sum(1)
     assert loss == pytest.approx([0, -np.log(0.5 + 0.5 / np.e**2), -np.log(0.3 + 0.7 / np.e**2)], abs=1e-5)
+    halved = source_loss(batch, surprise, np.log(alpha + 1e-30), 0.5).numpy().reshape(3, 2).sum(1)
+    assert halved[1] == pytest.approx(-np.log(0.5**0.5 * (1 + np.e**-2)), abs=1e-5)
 
 
 def read_words(layer, state, alpha, turns):
