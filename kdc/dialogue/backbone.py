@@ -60,6 +60,7 @@ class DialogueBackbone(Backbone):
         # The variants that encode no turns still need the word vectors, which is all that `sum` has.
         kind = "bilstm" if self.reads else "sum"
         self.encoder = SentenceEncoder(pieces, width, settings.units, kind, settings.dropout, name="encoder")
+        self.encoder.word_vectors.assign(settings.embedding_scale * self.encoder.word_vectors)
         self.decoder = built(PeepholeCoupledLSTMCell(units, name="decoder"), width)
         if self.reads:
             self.context = ContextEncoder(settings, self.encoder.width, pieces)

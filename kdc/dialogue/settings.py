@@ -39,6 +39,8 @@ class DialogueSettings(Settings):
         decoder_units: The width of the decoder.
         vocabulary: The most word pieces. The output softmax is most of the work.
         window: The most turns that are read together.
+        embedding_scale: It multiplies the word vectors' initial size. Unless it is given, a corpus of under
+            5,000 windows gets 4, as its few steps would never part words that stand in the same places.
         pace: `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning
             rate. At 1, an attention of the default width saturates within a few steps.
         overlap: Whether a turn's score gains a learnt weight for each piece that it shares with the latest.
@@ -51,6 +53,7 @@ class DialogueSettings(Settings):
     decoder_units: int = 256
     vocabulary: int = 2_000
     window: int = 32
+    embedding_scale: float = 1.0
     pace: float = 0.15
     overlap: bool = True
     source_weight: float = 0.5
