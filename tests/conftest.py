@@ -5,6 +5,7 @@ os.environ |= {"NO_GCE_CHECK": "true", "HF_HUB_OFFLINE": "1", "TF_CPP_MIN_LOG_LE
 
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
 import kdc
 from kdc.cli.quiet import ENVIRONMENT
@@ -134,6 +135,17 @@ def logged():
         return {value.tag for event in events for value in event.summary.value}
 
     return logged
+
+
+class Scheduling(LoadFileScheduling):
+    """The serving tests go to one worker, so that each model is exported once."""
+
+    def _split_scope(self, nodeid):
+        return "serving" if nodeid.startswith("tests/serving/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -62,9 +62,8 @@ def policy():
     keras.config.set_dtype_policy("float32")
 
 
-@pytest.mark.parametrize(
-    "kind", ["router", pytest.param("dialogue", marks=slow), pytest.param("linker", marks=slow)]
-)
+@slow
+@pytest.mark.parametrize("kind", ["router", "dialogue", "linker"])
 def test_it_trains_in_bfloat16_under_xla(make, policy, kind):
     expected, *_ = differentiate(*make(kind))
     policy("mixed_bfloat16")
