@@ -70,7 +70,8 @@ class DialogueModel(DialoguePredictor, Task):
         sized = {
             "batch_size": min(max(rows // 100, 4), settings.batch_size),
             "epochs": min(max(round(640 * rows**-0.555), 2), 30),
-            "embedding_scale": 4.0 if rows < 5_000 else 1.0,
+            # From larger vectors, `abdcs-wa` finds the fact by word attention alone, and `α` may not select.
+            "embedding_scale": 4.0 if rows < 5_000 and settings.variant != "abdcs-wa" else 1.0,
             # Without word attention, the decoder pulls `α` to the question too, as it sees nothing else.
             "source_weight": settings.source_weight * (1 if settings.parts.words else 4),
         }

@@ -41,6 +41,7 @@ class DialogueSettings(Settings):
         window: The most turns that are read together.
         embedding_scale: It multiplies the word vectors' initial size. Unless it is given, a corpus of under
             5,000 windows gets 4, as its few steps would never part words that stand in the same places.
+            `abdcs-wa` is the exception.
         pace: `R`, `D` and `C` enter their layers scaled by this, which multiplies those layers' learning
             rate. At 1, an attention of the default width saturates within a few steps.
         overlap: Whether a turn's score gains a learnt weight for each piece that it shares with the latest.
