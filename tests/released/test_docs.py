@@ -91,10 +91,12 @@ def files(tmp_path, monkeypatch, utterances, conversations, chats, tiny_encoder)
     }
 
 
-# `tests/pipeline` makes the same call of the pipeline.
+SLOW_PAGES = ("docs/pipeline.md", "docs/links.md", "docs/dialogue.md")  # Other tests make their calls.
+
+
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[slow] * ("pipeline" in page)) for page in PAGES if blocks(page, "python")],
+    [pytest.param(page, marks=[slow] * (page in SLOW_PAGES)) for page in PAGES if blocks(page, "python")],
 )
 def test_the_python_runs(page, files, capsys):
     for block in blocks(page, "python"):

@@ -26,7 +26,8 @@ def together(folder, function, *arguments, kill_at=(None, None)):
 
 
 @needs_fork
-@pytest.mark.parametrize("recipe", [pytest.param("paper", marks=slow), "best"])
+@slow
+@pytest.mark.parametrize("recipe", ["paper", "best"])
 def test_two_workers_give_one_workers_router_and_only_the_chief_writes(utterances, tmp_path, recipe):
     # Batches of seven split unevenly, and the last one, of a single row, leaves a worker with none.
     data = utterances[0][:22], utterances[1][:8]
