@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from training.jobs import slow
 
 import kdc
 from kdc.pipeline.config import read_config
@@ -25,7 +25,6 @@ from kdc.serving.versions import latest
 from kdc.serving.warm_up import write_warm_up
 
 resource = pytest.importorskip("resource")
-slow = pytest.mark.skipif(not os.environ.get("KDC_SLOW_TESTS"), reason="Set KDC_SLOW_TESTS=1")
 
 PIPELINES = Path(__file__).parents[2] / "pipelines"
 

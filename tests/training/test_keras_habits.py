@@ -1,12 +1,11 @@
 """What people who write Keras scripts expect of a model."""
 
-import os
-
 import keras
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from training.jobs import slow
 
 import kdc
 
@@ -163,7 +162,7 @@ def test_a_backbone_is_reused_and_saved_in_a_model_of_the_users(fixed, tmp_path)
     np.testing.assert_allclose(keras.saving.load_model(tmp_path / "own.keras")(numbers), expected, atol=1e-5)
 
 
-@pytest.mark.skipif(not os.environ.get("KDC_SLOW_TESTS"), reason="Set KDC_SLOW_TESTS=1")
+@slow
 def test_a_search_runs_the_pretrained_encoder_once(tiny_encoder, tmp_path, monkeypatch):
     import keras_tuner
 

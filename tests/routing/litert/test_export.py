@@ -1,7 +1,6 @@
 """A LiteRT folder beside the router that it was made from."""
 
 import json
-import os
 import re
 import runpy
 import subprocess
@@ -14,6 +13,7 @@ import numpy as np
 import pytest
 import tiny_bert
 from fastapi.testclient import TestClient
+from training.jobs import slow
 
 import kdc
 from kdc.routing.litert import export
@@ -127,7 +127,7 @@ def test_the_commands_need_only_the_serving_requirements(folder, tmp_path):
     )
 
 
-@pytest.mark.skipif("KDC_SLOW_TESTS" not in os.environ, reason="It installs packages.")
+@slow  # It installs packages.
 def test_the_serving_install_works_in_a_clean_environment(folder, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     python = tmp_path / "venv" / "bin" / "python"
